@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.22)
+project(nnferry VERSION 0.1.0 LANGUAGES CXX)
+
+option(NNFERRY_TESTS "Build the unit tests and the kernel benchmarks" ON)
+option(NNFERRY_STATIC_COMMAND "Also link the command as one static binary" ON)
+option(NNFERRY_STRICT "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# Integer tensors wrap around, as in the runtimes. A product and a sum are fused only where a kernel says so, which
+# keeps folded constants, and so converted files, the same on every machine.
+add_compile_options(-fwrapv -ffp-contract=off -fno-math-errno -ffunction-sections -fdata-sections)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${NNFERRY_STRICT}>:-Werror>)
+add_link_options(LINKER:--gc-sections)
+
+include(cmake/dependencies.cmake)
+include(cmake/kernels.cmake)
+include(cmake/schemas.cmake)
+
+# The library's code is compiled once, for the shared library, the static command and the unit tests.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels/simd)/")
+add_library(nnferry_objects OBJECT ${library_sources} ${schema_sources})
+target_include_directories(nnferry_objects PUBLIC include src)
+target_include_directories(nnferry_objects SYSTEM PUBLIC ${generated_dir} ${dependency_includes})
+target_compile_definitions(nnferry_objects PRIVATE NNFERRY_VERSION="${PROJECT_VERSION}")
+set(library_objects $<TARGET_OBJECTS:nnferry_objects> ${kernel_objects})
+
+# These loops run over every weight of a model.
+set_source_files_properties(src/graph/conversion.cpp src/graph/region.cpp src/ops/elementwise.cpp src/ops/conv.cpp
+                            src/engine/weights.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+add_library(nnferry SHARED ${library_objects})
+set_target_properties(nnferry PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(nnferry PUBLIC include)
+target_link_libraries(nnferry PRIVATE ${shared_dependencies})
+target_link_options(nnferry PRIVATE LINKER:--no-undefined)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_library(command_objects OBJECT ${command_sources})
+target_include_directories(command_objects PRIVATE include src/cli)
+target_include_directories(command_objects SYSTEM PRIVATE ${dependency_includes})
+target_compile_definitions(command_objects PRIVATE FMT_HEADER_ONLY)
+target_compile_options(command_objects PRIVATE -O1)
+
+add_executable(command $<TARGET_OBJECTS:command_objects>)
+set_target_properties(command PROPERTIES OUTPUT_NAME nnferry)
+target_link_libraries(command PRIVATE nnferry)
+
+if(NNFERRY_STATIC_COMMAND)
+  add_executable(static_command $<TARGET_OBJECTS:command_objects> ${library_objects})
+  set_target_properties(static_command PROPERTIES OUTPUT_NAME nnferry-static)
+  target_link_libraries(static_command PRIVATE -static -s ${static_dependencies})
+endif()
+
+if(NNFERRY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

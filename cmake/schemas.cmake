@@ -1,0 +1,19 @@
+# Code generated from the formats' schemas.
+set(generated_dir ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated_dir})
+
+set(tflite_schema ${PROJECT_SOURCE_DIR}/src/formats/tflite/tflite.fbs)
+add_custom_command(
+  OUTPUT ${generated_dir}/tflite_generated.h ${generated_dir}/tflite_bfbs_generated.h
+  COMMAND ${FLATC} --cpp --scoped-enums --schema -b --bfbs-gen-embed --no-warnings -o ${generated_dir} ${tflite_schema}
+  DEPENDS ${tflite_schema})
+
+set(graphdef_dir ${PROJECT_SOURCE_DIR}/src/formats/tensorflow)
+add_custom_command(
+  OUTPUT ${generated_dir}/nnferry_graphdef.pb.h ${generated_dir}/nnferry_graphdef.pb.cc
+  COMMAND protobuf::protoc --cpp_out=${generated_dir} -I${graphdef_dir} ${graphdef_dir}/nnferry_graphdef.proto
+  DEPENDS ${graphdef_dir}/nnferry_graphdef.proto)
+set_source_files_properties(${generated_dir}/nnferry_graphdef.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+
+set(schema_sources ${generated_dir}/tflite_generated.h ${generated_dir}/tflite_bfbs_generated.h
+                   ${generated_dir}/nnferry_graphdef.pb.h ${generated_dir}/nnferry_graphdef.pb.cc)

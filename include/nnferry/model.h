@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "nnferry/error.h"
+#include "nnferry/tensor.h"
+
+namespace nnferry {
+
+/// "major.minor.patch".
+NNFERRY_API std::string version();
+
+struct LoadOptions {
+  /// Cut the graph at these tensors, which become its inputs and outputs in this order.
+  std::vector<std::string> inputs, outputs;
+  /// Shapes of inputs, in place of those that the file declares. kOpen leaves a size open.
+  std::map<std::string, Shape> shapes;
+  /// Which of the model's signatures to use, if not the default one.
+  std::string signature;
+};
+
+/// A model as its file has it. It is immutable, cheap to copy, and owns its bytes: the file may change afterwards.
+/// Loading succeeds even if some operators are unsupported; running or converting it then lists them.
+class NNFERRY_API Model {
+ public:
+  /// The format is recognised by the content.
+  static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+  static Model from_bytes(const Buffer& bytes, const LoadOptions& options = {});
+
+  /// "tflite" or "graphdef".
+  const std::string& format() const;
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+  /// How often each operator occurs in the top-level graph, by the file's own names.
+  std::map<std::string, int> operator_counts() const;
+
+  struct Impl;
+  const Impl& impl() const { return *impl_; }
+
+ private:
+  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace nnferry

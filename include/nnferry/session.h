@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "nnferry/model.h"
+
+namespace nnferry {
+
+struct SessionOptions {
+  /// Caps the threads of one run. 0 means as many as the process has CPUs, within its affinity and quota.
+  int threads = 0;
+};
+
+/// Where the time of a run goes.
+struct StepProfile {
+  std::string name;    ///< Of the node that the step ends with.
+  std::string kernel;  ///< Such as "matrix f32 6x64", or "plain Gather" where no tuned kernel serves.
+  Shape output;
+  double milliseconds = 0;
+  int64_t operations = 0;  ///< A multiply-add counts as two.
+  int64_t bytes = 0;       ///< Of the inputs, the weights and the output.
+};
+
+/// The instruction set that the kernels use, such as "avx2". The environment variable NNFERRY_MAX_ISA caps it.
+NNFERRY_API std::string instruction_set();
+
+/// A model made ready to run. Any number of threads may run one session at the same time.
+class NNFERRY_API Session {
+ public:
+  /// Throws Unsupported with a list of all that the model needs and nnferry lacks.
+  explicit Session(const Model& model, const SessionOptions& options = {});
+
+  const Model& model() const;
+
+  /// Inputs and outputs are in the model's order and in its own types: quantised ones are integers.
+  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+  NamedTensors run(const NamedTensors& inputs) const;
+
+  /// The median time of each step over some runs.
+  std::vector<StepProfile> profile(std::span<const Tensor> inputs, int runs) const;
+
+ private:
+  struct Impl;
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace nnferry

@@ -1,0 +1,63 @@
+// What the rest of the library knows of a file format.
+//
+//   file <-codec-> graph of Foreign nodes <-operator table-> graph of core ops
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "graph/foreign.h"
+#include "graph/graph.h"
+
+namespace nnferry {
+
+class Import;
+
+/// The content of a model file.
+struct ModelFile {
+  /// Values have the names that users know, and their types as far as the file states them.
+  Graph graph;
+  std::string signature;                      ///< The key under which the file has this graph, if any.
+  std::vector<std::string> other_signatures;  ///< Keys of the graphs that were not read.
+  /// What the file holds besides the graph. It is carried into a file of the same format only.
+  std::map<std::string, Buffer> metadata, attachments;
+};
+
+/// Translates one foreign node into core ops. Returns its results, of which the last ones may be left out.
+using Reader = std::function<ValueIds(Import&)>;
+
+/// Receives the bytes of a file, in order.
+using Sink = std::function<void(std::string_view)>;
+
+/// A row of a format's operator table, for `nnferry operators` and the docs.
+struct OperatorSupport {
+  std::string name;
+  bool read = false, written = false;
+  std::string signature = {};  ///< Inputs, outputs and attribute defaults, where the format has such a thing.
+};
+
+class Format {
+ public:
+  virtual ~Format() = default;
+
+  virtual std::string name() const = 0;
+  /// By a quick look at the bytes. A damaged file should still be recognised, so that `read` can say what is wrong.
+  virtual bool recognises(const Buffer& bytes) const = 0;
+  /// Gives a graph of Foreign nodes. An empty signature means the default one. Constants may be views of `bytes`.
+  virtual ModelFile read(const Buffer& bytes, const std::string& signature) const = 0;
+  /// The value that a user means by a name, or kNone.
+  virtual ValueId find_value(const Graph& graph, std::string_view name) const;
+  /// Null for an operator that is not supported.
+  virtual const Reader* reader(std::string_view operator_name) const = 0;
+  virtual std::vector<OperatorSupport> operators() const = 0;
+
+  /// The extension that picks this format as a target, or nothing if it cannot be written.
+  virtual std::string extension() const { return ""; }
+  /// Writes a file whose graph is of core ops, simplified already. Throws Unsupported, before the first byte, with a
+  /// list of all that the format cannot express.
+  virtual void write(ModelFile file, const Sink& sink) const;
+};
+
+}  // namespace nnferry

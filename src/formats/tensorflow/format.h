@@ -1,0 +1,9 @@
+#pragma once
+
+#include "formats/format.h"
+
+namespace nnferry::tensorflow {
+
+const Format& format();
+
+}  // namespace nnferry::tensorflow

@@ -1,0 +1,1 @@
+namespace nnferry::kernels::NNFERRY_ISA {}

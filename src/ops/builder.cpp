@@ -1,0 +1,115 @@
+#include "ops/builder.h"
+
+#include <algorithm>
+
+#include "ops/gather.h"
+#include "ops/movement.h"
+#include "ops/shape.h"
+
+namespace nnferry {
+namespace {
+
+bool holds_sizes(const Type& type) {
+  return (type.dtype == DataType::Int32 || type.dtype == DataType::Int64) && !type.quantized() && type.is_static() &&
+         type.count() <= int64_t{2} * kMaxRank;
+}
+
+}  // namespace
+
+ValueId Builder::input(const Port& port, Type type) {
+  validate(type);
+  const ValueId id = graph_.add_value({port.name, std::move(type), {}, {}});
+  graph_.inputs.push_back({port.name, id, port.key});
+  return id;
+}
+
+ValueId Builder::constant(Tensor tensor) {
+  Value value = Value::of(std::move(tensor));
+  validate(value.type);
+  value.name = name_;
+  return graph_.add_value(std::move(value));
+}
+
+ValueId Builder::ints(const std::vector<int64_t>& values) {
+  const bool narrow = std::ranges::all_of(values, [](int64_t value) { return value == static_cast<int32_t>(value); });
+  return constant(Tensor::of(values).converted(narrow ? DataType::Int32 : DataType::Int64));
+}
+
+ValueId Builder::scalar_like(ValueId other, double value) {
+  return constant(Tensor::scalar(value).converted(type(other).dtype, type(other).quantization));
+}
+
+ValueId Builder::add(Op op, ValueIds inputs, const std::optional<Encoding>& encoding) {
+  Type type = op.infer(graph_.operands(inputs));
+  if (encoding) {
+    require(encoding->dtype == type.dtype ||
+                (encoding->quantized() && type.quantized() && !op.is_view() && !op.moves_elements()),
+            "it computes {}, but its result is declared as {}", type.dtype, encoding->dtype);
+    type = {*encoding, type.dims};
+  }
+  validate(type);
+  if (should_fold(op, inputs, type)) {
+    std::vector<Tensor> tensors;
+    for (const ValueId id : inputs) tensors.push_back(id == kNone ? Tensor() : graph_.values[id].constant);
+    return constant(op.evaluate(tensors, type));
+  }
+  std::optional<Dims> tracked = track(op, inputs, type);
+  if (tracked && all_known(*tracked)) {
+    return constant(Tensor::of(to_shape(*tracked), type.shape()).converted(type.dtype));
+  }
+  const ValueId id = graph_.add_value({name_, std::move(type), {}, std::move(tracked)});
+  graph_.nodes.push_back({std::move(op), std::move(inputs), {id}, name_});
+  producers_.resize(id + 1);
+  producers_[id] = &graph_.nodes.back();
+  return id;
+}
+
+const Node* Builder::producer(ValueId id) const {
+  return id != kNone && id < std::ssize(producers_) ? producers_[id] : nullptr;
+}
+
+Graph Builder::finish(std::vector<Port> outputs) {
+  graph_.outputs = std::move(outputs);
+  graph_.prune();
+  producers_.clear();
+  return std::move(graph_);
+}
+
+bool Builder::should_fold(const Op& op, const ValueIds& inputs, const Type& result) const {
+  int64_t elements = 0;
+  for (const ValueId id : inputs) {
+    if (id == kNone) continue;
+    if (!is_constant(id)) return false;
+    elements += graph_.values[id].constant.size();
+  }
+  if (weights_ == Weights::KeptCompact && op.is<Cast>() && result.dtype == DataType::Float32) {
+    const Type& stored = type(inputs[0]);
+    if (stored.quantized() || stored.dtype == DataType::Float16) return false;
+  }
+  // A large fill or broadcast stays a node: a small file must not turn into a huge one.
+  constexpr int64_t kFreeGrowth = 1 << 16;
+  return result.count() <= std::max(elements, kFreeGrowth);
+}
+
+/// Follows the sizes in a shape through the ops that rearrange them, by evaluating those on the codes of the symbols.
+std::optional<Dims> Builder::track(const Op& op, const ValueIds& inputs, const Type& result) const {
+  if (!holds_sizes(result)) return {};
+  if (op.is<ShapeOf>()) return type(inputs[0]).dims;
+  if (op.is<Cast>()) return graph_.values[inputs[0]].tracked;
+  if (!op.is<Reshape, Slice, Concat, Gather, Transpose>()) return {};
+  std::vector<Tensor> coded;
+  for (const ValueId id : inputs) {
+    const Value& value = graph_.values[id];
+    const bool is_data = coded.empty() || op.is<Concat>();
+    if (!holds_sizes(value.type) || (!is_data && !value.constant)) return {};
+    Shape codes;
+    for (const Dim entry : value.entries()) codes.push_back(entry.code());
+    if (value.constant && codes != to_vector<int64_t>(value.constant)) return {};  // too large to be a size
+    coded.push_back(Tensor::of(codes, value.type.shape()));
+  }
+  Dims tracked;
+  for (const int64_t code : to_vector<int64_t>(op.evaluate(coded))) tracked.push_back(Dim::from_code(code));
+  return tracked;
+}
+
+}  // namespace nnferry

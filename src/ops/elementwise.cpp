@@ -1,0 +1,256 @@
+#include "ops/elementwise.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "ops/numeric.h"
+
+namespace nnferry {
+namespace {
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double gelu_tanh(double x) {
+  return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+}
+
+/// The one definition of each unary op: calls visit(name, function).
+template <class Visitor>
+auto define(Unary::Kind kind, Visitor visit) {
+  using enum Unary::Kind;
+  const auto real = [&](const char* name, double (*function)(double)) { return visit(name, function); };
+  const auto rounding = [&](const char* name, double (*round)(double)) {
+    return visit(name, [=]<class T>(T x) { return std::is_integral_v<T> ? x : static_cast<T>(round(x)); });
+  };
+  switch (kind) {
+    case Abs: return visit("Abs", [](auto x) { return x <= 0 ? 0 - x : x; });
+    case Neg: return visit("Neg", [](auto x) { return -x; });
+    case Sign: return visit("Sign", [](auto x) { return x > 0 ? 1 : x < 0 ? -1 : x; });
+    case Not: return visit("Not", [](auto x) { return x == 0; });
+    case Floor: return rounding("Floor", [](double x) { return std::floor(x); });
+    case Ceil: return rounding("Ceil", [](double x) { return std::ceil(x); });
+    case Round: return rounding("Round", [](double x) { return std::nearbyint(x); });
+    case Sqrt: return real("Sqrt", [](double x) { return std::sqrt(x); });
+    case Rsqrt: return real("Rsqrt", [](double x) { return 1 / std::sqrt(x); });
+    case Exp: return real("Exp", [](double x) { return std::exp(x); });
+    case Log: return real("Log", [](double x) { return std::log(x); });
+    case Sin: return real("Sin", [](double x) { return std::sin(x); });
+    case Cos: return real("Cos", [](double x) { return std::cos(x); });
+    case Erf: return real("Erf", [](double x) { return std::erf(x); });
+    case Tanh: return real("Tanh", [](double x) { return std::tanh(x); });
+    case Sigmoid: return real("Sigmoid", sigmoid);
+    case Silu: return real("Silu", [](double x) { return x * sigmoid(x); });
+    case HardSwish: return real("HardSwish", [](double x) { return x * std::clamp(x + 3, 0.0, 6.0) / 6; });
+    case Elu: return real("Elu", [](double x) { return x < 0 ? std::expm1(x) : x; });
+    case Softplus: return real("Softplus", [](double x) { return x > 40 ? x : std::log1p(std::exp(x)); });
+    case Gelu: return real("Gelu", [](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); });
+    case GeluTanh: return real("GeluTanh", gelu_tanh);
+  }
+  __builtin_unreachable();
+}
+
+template <class T>
+T divide(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    require(b != 0, "integer division by zero");
+    if (b == -1) return -a;
+  }
+  return a / b;
+}
+
+template <class T>
+T floor_mod(T a, T b) {
+  const T rest = std::is_integral_v<T> ? a - divide(a, b) * b : static_cast<T>(std::fmod(a, b));
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+template <class T>
+T floor_divide(T a, T b) {
+  return std::is_integral_v<T> ? divide<T>(a - floor_mod(a, b), b) : static_cast<T>(std::floor(a / b));
+}
+
+template <class T>
+T power(T base, T exponent) {
+  if constexpr (std::is_integral_v<T>) {
+    require(exponent >= 0, "an integer is raised to the negative power {}", exponent);
+    T result = 1;
+    for (; exponent > 0; exponent /= 2, base *= base) result *= exponent % 2 != 0 ? base : 1;
+    return result;
+  } else {
+    return std::pow(base, exponent);
+  }
+}
+
+/// The one definition of each binary op: calls visit(name, function).
+template <class Visitor>
+auto define(Binary::Kind kind, Visitor visit) {
+  using enum Binary::Kind;
+  switch (kind) {
+    case Add: return visit("Add", [](auto a, auto b) { return a + b; });
+    case Sub: return visit("Sub", [](auto a, auto b) { return a - b; });
+    case Mul: return visit("Mul", [](auto a, auto b) { return a * b; });
+    case Div: return visit("Div", [](auto a, auto b) { return divide(a, b); });
+    case FloorDiv: return visit("FloorDiv", [](auto a, auto b) { return floor_divide(a, b); });
+    case FloorMod: return visit("FloorMod", [](auto a, auto b) { return floor_mod(a, b); });
+    case Pow: return visit("Pow", [](auto a, auto b) { return power(a, b); });
+    case Max: return visit("Max", [](auto a, auto b) { return a < b || std::isnan(b) ? b : a; });
+    case Min: return visit("Min", [](auto a, auto b) { return b < a || std::isnan(b) ? b : a; });
+    case SquaredDifference: return visit("SquaredDifference", [](auto a, auto b) { return (a - b) * (a - b); });
+    case PRelu: return visit("PRelu", [](auto a, auto b) { return a < 0 ? a * b : a; });
+    case Equal: return visit("Equal", [](auto a, auto b) { return a == b; });
+    case NotEqual: return visit("NotEqual", [](auto a, auto b) { return a != b; });
+    case Less: return visit("Less", [](auto a, auto b) { return a < b; });
+    case LessEqual: return visit("LessEqual", [](auto a, auto b) { return a <= b; });
+    case Greater: return visit("Greater", [](auto a, auto b) { return a > b; });
+    case GreaterEqual: return visit("GreaterEqual", [](auto a, auto b) { return a >= b; });
+    case And: return visit("And", [](auto a, auto b) { return a != 0 && b != 0; });
+    case Or: return visit("Or", [](auto a, auto b) { return a != 0 || b != 0; });
+  }
+  __builtin_unreachable();
+}
+
+/// A stretch of the result along which each operand moves with a step of 0 or 1.
+struct Run {
+  int64_t out = 0, size = 1;
+  std::array<int64_t, 3> start{}, step{};
+
+  int64_t at(int operand, int64_t i) const { return start[operand] + i * step[operand]; }
+};
+
+class Runs {
+ public:
+  Runs(Inputs in, const Shape& shape) : outer_(shape) {
+    for (const Tensor& operand : in) strides_.push_back(broadcast_strides(operand.shape(), shape));
+    for (; !outer_.empty() && extends(); outer_.pop_back()) {
+      for (size_t k = 0; run_.size == 1 && k < strides_.size(); ++k) run_.step[k] = strides_[k][outer_.size() - 1];
+      run_.size *= outer_.back();
+    }
+    index_.resize(outer_.size());
+  }
+
+  const Run* operator->() const { return &run_; }
+
+  bool next() {
+    if (!advance(index_, outer_)) return false;
+    run_.out += run_.size;
+    for (size_t k = 0; k < strides_.size(); ++k) {
+      run_.start[k] = 0;
+      for (size_t axis = 0; axis < index_.size(); ++axis) run_.start[k] += index_[axis] * strides_[k][axis];
+    }
+    return true;
+  }
+
+ private:
+  bool extends() const {
+    for (size_t k = 0; run_.size > 1 && outer_.back() > 1 && k < strides_.size(); ++k) {
+      if (strides_[k][outer_.size() - 1] != run_.step[k] * run_.size) return false;
+    }
+    return true;
+  }
+
+  Shape outer_, index_;
+  std::vector<Shape> strides_;
+  Run run_;
+};
+
+template <class Function>
+void map_elements(const Tensor& in, const Tensor& out, Function function) {
+  compute(in, out, [&]<class T>(T* y) {
+    const Numbers<T> x(in);
+    for (int64_t i = 0; i < out.size(); ++i) y[i] = static_cast<T>(function(x[i]));
+  });
+}
+
+void expect_alike(const Type& a, const Type& b) {
+  expect_numeric(a);
+  require(a.dtype == b.dtype || (a.quantized() && is_real(b)), "its inputs are {} and {}, and must have one type",
+          a.dtype, b.dtype);
+}
+
+constexpr auto kName = [](const char* name, auto /*function*/) { return name; };
+
+}  // namespace
+
+Shape broadcast_strides(const Shape& from, const Shape& to) {
+  Shape strides = strides_of(from);
+  for (size_t axis = 0; axis < from.size(); ++axis) strides[axis] *= from[axis] == 1 ? 0 : 1;
+  strides.insert(strides.begin(), to.size() - from.size(), 0);
+  return strides;
+}
+
+std::string Unary::name() const { return define(kind, kName); }
+
+Type Unary::infer(const Operands& in) const {
+  kind >= Sqrt ? expect_real(in[0]) : expect_numeric(in[0]);
+  return in[0];
+}
+
+void Unary::evaluate(Inputs in, const Tensor& out) const {
+  define(kind, [&](const char* /*name*/, auto function) { map_elements(in[0], out, function); });
+}
+
+Type Clamp::infer(const Operands& in) const {
+  expect_numeric(in[0]);
+  require(low <= high, "its bounds {} and {} are out of order", low, high);
+  return in[0];
+}
+
+void Clamp::evaluate(Inputs in, const Tensor& out) const {
+  map_elements(in[0], out, [&]<class T>(T x) {
+    return x < low ? static_cast<T>(low) : x > high ? static_cast<T>(high) : x;
+  });
+}
+
+bool Binary::commutes() const { return kind == Add || kind == Mul || kind == Max || kind == Min; }
+
+std::string Binary::name() const { return define(kind, kName); }
+
+Type Binary::infer(const Operands& in) const {
+  expect_alike(in[0], in[1]);
+  return {kind >= Equal ? Encoding{DataType::Bool} : inherited(in[0]), broadcast(in[0].dims, in[1].dims)};
+}
+
+void Binary::evaluate(Inputs in, const Tensor& out) const {
+  compute(in[0], out, [&]<class T>(T* y) {
+    const Numbers<T> a(in[0]), b(in[1]);
+    Runs run(in, out.shape());
+    define(kind, [&](const char* /*name*/, auto function) {
+      do {
+        for (int64_t i = 0; i < run->size; ++i) y[run->out + i] = function(a[run->at(0, i)], b[run->at(1, i)]);
+      } while (run.next());
+    });
+  });
+}
+
+Type Select::infer(const Operands& in) {
+  require(in[0].dtype == DataType::Bool, "its condition is {}, not bool", in[0].dtype);
+  expect_alike(in[1], in[2]);
+  return {inherited(in[1]), broadcast(in[0].dims, broadcast(in[1].dims, in[2].dims))};
+}
+
+void Select::evaluate(Inputs in, const Tensor& out) {
+  compute(in[1], out, [&]<class T>(T* y) {
+    const Numbers<T> condition(in[0]), yes(in[1]), no(in[2]);
+    Runs run(in, out.shape());
+    do {
+      for (int64_t i = 0; i < run->size; ++i) {
+        y[run->out + i] = condition[run->at(0, i)] != 0 ? yes[run->at(1, i)] : no[run->at(2, i)];
+      }
+    } while (run.next());
+  });
+}
+
+Type Cast::infer(const Operands& in) const {
+  for (const DataType dtype : {in[0].dtype, to.dtype}) {
+    if (dtype != DataType::UInt64) expect_numeric({{dtype}, {}});
+  }
+  return {to, in[0].dims};
+}
+
+void Cast::evaluate(Inputs in, const Tensor& out) {
+  std::memcpy(out.buffer().data(), in[0].converted(out.dtype(), out.quantization()).buffer().data(),
+              out.buffer().size());
+}
+
+}  // namespace nnferry

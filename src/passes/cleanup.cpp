@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include "ops/compose.h"
+#include "ops/shape.h"
+#include "passes/rules.h"
+
+namespace nnferry {
+namespace {
+
+bool is_zero(const Dims& entries) { return std::ranges::count(entries, Dim(0)) == std::ssize(entries); }
+
+/// For a node whose result has the very type of its first operand: whether it has the same elements too.
+bool changes_nothing(const Rewriter& r, const Node& node) {
+  const Op& op = node.op;
+  if (const auto* slice = op.as<Slice>()) return std::ranges::min(slice->steps) > 0;
+  if (const auto* transpose = op.as<Transpose>()) return std::ranges::is_sorted(transpose->order);
+  if (const auto* clamp = op.as<Clamp>()) return *clamp == Clamp{};
+  if (const auto* binary = op.as<Binary>()) {
+    const auto other = r[node.inputs[1]].uniform_value();
+    const Binary::Kind kind = binary->kind;
+    return (other == 0.0 && (kind == Binary::Add || kind == Binary::Sub)) ||
+           (other == 1.0 && (kind == Binary::Mul || kind == Binary::Div));
+  }
+  if (op.is<Pad>()) return is_zero(r[node.inputs[1]].entries());
+  return op.is_view() || op.is<Cast, Tile, Broadcast>();
+}
+
+ValueId drop_identity(Rewriter& r, const Node& node) {
+  const bool same_type = r.type(node.inputs[0]) == r.type(node.output());
+  return same_type && changes_nothing(r, node) ? node.inputs[0] : kNone;
+}
+
+ValueId merge_reshapes(Rewriter& r, const Node& node) {
+  const Node* inner = node.op.is<Reshape>() ? r.producer<Reshape>(node.inputs[0]) : nullptr;
+  return inner != nullptr ? r.rebuild(node, {inner->inputs[0], node.inputs[1]}) : kNone;
+}
+
+/// A computed shape with one open size is a constant with a -1, and the arithmetic behind it goes.
+ValueId fix_reshape_target(Rewriter& r, const Node& node) {
+  if (!node.op.is<Reshape>() || r.is_constant(node.inputs[1])) return kNone;
+  const Shape shape = r.type(node.output()).shape();
+  const auto open = std::ranges::count(shape, kOpen);
+  if (open > 1 || (open == 1 && std::ranges::count(shape, 0) > 0)) return kNone;
+  // A size that is fed, and not taken from a shape, must still be checked when the model runs.
+  const Dims &source = r.type(node.inputs[0]).dims, asked = r[node.inputs[1]].entries();
+  const auto is_fed = [&](Dim dim) { return !dim.known() && std::ranges::count(source, dim) == 0; };
+  return std::ranges::any_of(asked, is_fed) ? kNone : r.rebuild(node, {node.inputs[0], r.ints(shape)});
+}
+
+ValueId merge_clamps(Rewriter& r, const Node& node) {
+  const Node* first = node.op.is<Clamp>() ? r.producer<Clamp>(node.inputs[0]) : nullptr;
+  if (first == nullptr || r.type(first->output()) != r.type(node.output())) return kNone;
+  const Clamp inner = *first->op.as<Clamp>(), outer = *node.op.as<Clamp>();
+  const Clamp both{std::clamp(inner.low, outer.low, outer.high), std::clamp(inner.high, outer.low, outer.high)};
+  return r.add(both, first->inputs, r.type(node.output()));
+}
+
+ValueId move_constant_right(Rewriter& r, const Node& node) {
+  const auto* binary = node.op.as<Binary>();
+  if (binary == nullptr || !binary->commutes() || !r.is_constant(node.inputs[0]) || r.is_constant(node.inputs[1]) ||
+      r.type(node.inputs[0]).dtype != r.type(node.inputs[1]).dtype) {
+    return kNone;
+  }
+  return r.rebuild(node, {node.inputs[1], node.inputs[0]});
+}
+
+}  // namespace
+
+Rules cleanup_rules() { return {drop_identity, merge_reshapes, fix_reshape_target, merge_clamps, move_constant_right}; }
+
+}  // namespace nnferry

@@ -1,0 +1,106 @@
+#include "ops/compose.h"
+#include "ops/image.h"
+#include "passes/rules.h"
+
+namespace nnferry {
+namespace {
+
+/// Whether "same" padding reads the same taps for the same outputs. `size` is that of the side which is padded.
+bool acts_as_same(const WindowAxis& axis, Dim size) {
+  if (!size.known()) return axis.stride == 1 && axis == axis.padded_same(1);
+  const int64_t outputs = (size.value() + axis.before + axis.after - axis.span()) / axis.stride + 1;
+  return axis.before == axis.padded_same(size.value()).before && outputs == ceil_div(size.value(), axis.stride);
+}
+
+template <class Spatial>
+ValueId unfold(Rewriter& r, const Node& node, Spatial op, bool transposed, double fill) {
+  if (!op.window.has_explicit_padding()) return kNone;
+  const Type& result = r.type(node.output());
+  const Dims& padded = transposed ? result.dims : r.type(node.inputs[0]).dims;
+  std::vector<int64_t> amounts(2 * padded.size());
+  op.window.same = true;
+  for (int i = 0; i < op.window.rank(); ++i) {
+    WindowAxis& axis = op.window.axes[i];
+    op.window.same &= acts_as_same(axis, padded[i + 1]);
+    amounts[2 * i + 2] = std::exchange(axis.before, 0);
+    amounts[2 * i + 3] = std::exchange(axis.after, 0);
+  }
+  ValueIds inputs = node.inputs;
+  if (op.window.same) return r.add(op, inputs, result);
+  if (!transposed) {
+    const ValueId list = reshape(r, r.ints(amounts), {std::ssize(padded), 2});
+    inputs[0] = pad(r, inputs[0], list, r.scalar_like(inputs[0], fill));
+    return r.add(op, inputs, result);
+  }
+  // Transposed, padding is what gets cut off the result.
+  std::vector<int64_t> growth;
+  for (int i = 1; i <= op.window.rank(); ++i) growth.push_back(amounts[2 * i] + amounts[2 * i + 1]);
+  const ValueId size = cast(r, inputs[Conv::kOutputSize], {DataType::Int32});
+  inputs[Conv::kOutputSize] = r.binary(Binary::Add, size, r.ints(growth));
+  ValueId y = r.add(op, inputs, result);
+  for (int i = 1; i <= op.window.rank(); ++i) {
+    y = slice_axis(r, y, i, amounts[2 * i], amounts[2 * i + 1] == 0 ? Slice::kFar : -amounts[2 * i + 1]);
+  }
+  return y;
+}
+
+}  // namespace
+
+ValueId unfold_padding(Rewriter& r, const Node& node) {
+  if (const auto* conv = node.op.as<Conv>()) return unfold(r, node, *conv, conv->transposed, 0);
+  const auto* pool = node.op.as<Pool>();
+  if (pool == nullptr || pool->kind != Pool::Max) return kNone;
+  const Node* clamp = r.producer<Clamp>(node.inputs[0]);
+  const bool non_negative = clamp != nullptr && clamp->op.as<Clamp>()->low >= 0;
+  return unfold(r, node, *pool, false, non_negative ? 0 : -Clamp::kNoBound);
+}
+
+ValueId apply_conv_scale(Rewriter& r, const Node& node) {
+  const auto* conv = node.op.as<Conv>();
+  if (conv == nullptr || node.input(Conv::kScale) == kNone) return kNone;
+  ValueIds inputs = node.inputs;
+  Shape along_outputs(conv->window.rank() + 2, 1);
+  along_outputs[conv->output_axis()] = -1;
+  const ValueId scale = reshape(r, std::exchange(inputs[Conv::kScale], kNone), along_outputs);
+  inputs[Conv::kWeights] = r.binary(Binary::Mul, inputs[Conv::kWeights], scale);
+  return r.rebuild(node, inputs);
+}
+
+ValueId split_groups(Rewriter& r, const Node& node) {
+  if (!node.op.is<Conv>() || node.op.as<Conv>()->groups == 1) return kNone;
+  Conv conv = *node.op.as<Conv>();
+  const int64_t groups = std::exchange(conv.groups, 1);
+  std::vector<ValueIds> operands(groups, node.inputs);
+  for (const int operand : {Conv::kInput, Conv::kWeights, Conv::kBias, Conv::kScale}) {
+    if (node.input(operand) == kNone) continue;
+    const ValueIds parts =
+        split_evenly(r, node.input(operand), operand == Conv::kWeights ? conv.output_axis() : -1, groups);
+    for (int64_t g = 0; g < groups; ++g) operands[g][operand] = parts[g];
+  }
+  ValueIds results;
+  for (const ValueIds& inputs : operands) results.push_back(r.add(conv, inputs, r.type(node.output())));
+  return concat(r, results, -1);
+}
+
+ValueId expand_clamp(Rewriter& r, const Node& node) {
+  const auto* clamp = node.op.as<Clamp>();
+  if (clamp == nullptr) return kNone;
+  ValueId x = cast(r, node.inputs[0], r.type(node.output()));
+  if (clamp->low > -Clamp::kNoBound) x = r.binary(Binary::Max, x, r.scalar_like(x, clamp->low));
+  if (clamp->high < Clamp::kNoBound) x = r.binary(Binary::Min, x, r.scalar_like(x, clamp->high));
+  return x;
+}
+
+ValueId expand_activation(Rewriter& r, const Node& node) {
+  const auto* unary = node.op.as<Unary>();
+  const ValueId x = node.inputs[0];
+  if (unary == nullptr || r.type(x).quantized()) return kNone;
+  if (unary->kind == Unary::Silu) return r.binary(Binary::Mul, x, r.unary(Unary::Sigmoid, x));
+  if (unary->kind != Unary::Softplus) return kNone;
+  // max(x, 0) + log(1 + exp(-|x|)), which cannot overflow.
+  const ValueId small = r.unary(Unary::Exp, r.unary(Unary::Neg, r.unary(Unary::Abs, x)));
+  const ValueId rest = r.unary(Unary::Log, r.binary(Binary::Add, small, r.scalar_like(x, 1)));
+  return r.binary(Binary::Add, r.add(Clamp::relu(), {x}), rest);
+}
+
+}  // namespace nnferry

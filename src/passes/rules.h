@@ -1,0 +1,36 @@
+// The rewrites that hold whatever the format. A pass is a list of them, given to `rewrite`.
+#pragma once
+
+#include "passes/rewriter.h"
+
+namespace nnferry {
+
+/// Drops what does nothing, merges neighbours of one kind, and brings each op into one spelling.
+Rules cleanup_rules();
+/// Moves transposes towards the outputs until they cancel.
+Rules layout_rules();
+/// Recognises activations that were spelt out in arithmetic.
+Rules activation_rules();
+/// Folds batch norm, bias and dilation by block moves into convolutions.
+Rules convolution_rules();
+/// Folds a Pad into the convolution or pooling that reads it. `unfold_padding` undoes this.
+Rules padding_rules();
+
+inline Rules simplification_rules() {
+  return cleanup_rules() + layout_rules() + activation_rules() + convolution_rules() + padding_rules();
+}
+
+// Decompositions, from which a target picks those that it needs.
+
+/// Explicit padding becomes "same" padding where that is what it is, and a Pad otherwise.
+ValueId unfold_padding(Rewriter& r, const Node& node);
+/// Multiplies the scale of a convolution into its weights.
+ValueId apply_conv_scale(Rewriter& r, const Node& node);
+/// A convolution in groups as one convolution per group.
+ValueId split_groups(Rewriter& r, const Node& node);
+/// A Clamp as a maximum and a minimum.
+ValueId expand_clamp(Rewriter& r, const Node& node);
+/// Silu and Softplus, in simpler ops.
+ValueId expand_activation(Rewriter& r, const Node& node);
+
+}  // namespace nnferry
