@@ -1,0 +1,1 @@
+"""Measures nnferry beside other runtimes and converters. Run it with `./dev bench`."""
