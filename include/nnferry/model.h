@@ -34,7 +34,13 @@ class NNFERRY_API Model {
   /// "tflite" or "graphdef".
   const std::string& format() const;
   const std::vector<TensorInfo>& inputs() const;
+  /// The first call works out the types, which takes a pass over the model.
   const std::vector<TensorInfo>& outputs() const;
+  std::vector<std::string> output_names() const;
+  /// The place among the inputs of the one that a user means. Throws Error, with the nearest names, if there is none.
+  size_t input_index(std::string_view name) const;
+  /// The keys of the file's signatures, the one in use first.
+  std::vector<std::string> signatures() const;
   /// How often each operator occurs in the top-level graph, by the file's own names.
   std::map<std::string, int> operator_counts() const;
 

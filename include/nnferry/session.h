@@ -29,7 +29,8 @@ NNFERRY_API std::string instruction_set();
 /// A model made ready to run. Any number of threads may run one session at the same time.
 class NNFERRY_API Session {
  public:
-  /// Throws Unsupported with a list of all that the model needs and nnferry lacks.
+  /// Throws Unsupported with a list of all that the model needs and nnferry lacks. If the rank of an input is
+  /// unknown, the first run does.
   explicit Session(const Model& model, const SessionOptions& options = {});
 
   const Model& model() const;
@@ -45,5 +46,8 @@ class NNFERRY_API Session {
   struct Impl;
   std::shared_ptr<const Impl> impl_;
 };
+
+/// The results of a run, keyed by the names of the model's outputs.
+NNFERRY_API NamedTensors name_outputs(const Model& model, const std::vector<Tensor>& outputs);
 
 }  // namespace nnferry

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "nnferry/compare.h"
+
+namespace nnferry {
+
+struct ConvertOptions {
+  /// The name of the target format. By default the extension of the output picks it.
+  std::string format;
+  /// Whether to read the written file back and run it beside the source.
+  bool verify = true;
+  CompareOptions check;
+};
+
+struct Conversion {
+  std::string format;
+  size_t bytes = 0;
+  /// What the source holds and the written file does not, such as `metadata "TFLITE_METADATA"`.
+  std::vector<std::string> left_out;
+  Comparison check;
+};
+
+/// Writes a simplified model that computes the same. The output appears whole or not at all, and may be the model's own
+/// file. Throws Mismatch if the check fails, and Unsupported with a list of all that stands in the way.
+NNFERRY_API Conversion convert(const Model& model, const std::filesystem::path& output,
+                               const ConvertOptions& options = {});
+
+}  // namespace nnferry

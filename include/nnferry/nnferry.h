@@ -1,0 +1,9 @@
+/// The whole of the library's API.
+#pragma once
+
+#include "nnferry/compare.h"
+#include "nnferry/convert.h"
+#include "nnferry/data.h"
+#include "nnferry/model.h"
+#include "nnferry/operators.h"
+#include "nnferry/session.h"

@@ -1,0 +1,113 @@
+#include "api/convert.h"
+
+#include <numeric>
+
+#include "api/formats.h"
+#include "api/reference.h"
+#include "data/atomic_file.h"
+#include "passes/rules.h"
+
+namespace nnferry {
+namespace {
+
+/// Metadata describes the inputs and outputs of the whole file, in a way that only its own format understands.
+bool keeps_extras(const Model::Impl& source, const Format& target) {
+  return source.format == &target && !source.is_cut && source.file.other_signatures.empty();
+}
+
+std::vector<std::string> left_out(const Model::Impl& source, const Format& target) {
+  std::vector<std::string> items;
+  if (keeps_extras(source, target)) return items;
+  for (const std::string& key : source.file.other_signatures) items.push_back(message("signature \"{}\"", key));
+  for (const auto& [name, bytes] : source.file.metadata) items.push_back(message("metadata \"{}\"", name));
+  for (const auto& [name, bytes] : source.file.attachments) items.push_back(message("attached file \"{}\"", name));
+  return items;
+}
+
+ModelFile simplified(const Model::Impl& source, const Format& target) {
+  require(source.file.other_signatures.empty() || source.signature_was_chosen,
+          "the file also has the signatures {}, and only one can be written; choose it with --signature",
+          join(source.file.other_signatures));
+  const auto weights = source.format == &target ? Builder::Weights::KeptCompact : Builder::Weights::Folded;
+  ModelFile file{rewrite(source.lowered({}, weights), simplification_rules(), weights), source.file.signature};
+  if (keeps_extras(source, target)) {
+    file.metadata = source.file.metadata;
+    file.attachments = source.file.attachments;
+  }
+  return file;
+}
+
+std::vector<size_t> in_order(size_t count) {
+  std::vector<size_t> places(count);
+  std::iota(places.begin(), places.end(), 0);
+  return places;
+}
+
+/// Results are compared as real numbers, which would hide a change of type.
+void expect_same_interface(const Model::Impl& source, const Model::Impl& written) {
+  const Graph &before = source.file.graph, &after = written.file.graph;
+  require(before.inputs.size() == after.inputs.size() && before.outputs.size() == after.outputs.size(),
+          "it has other inputs or outputs than the source");
+  for (size_t i = 0; i < source.inputs.size(); ++i) {
+    const TensorInfo &was = source.inputs[i], &is = written.inputs[i];
+    require(was.dtype == is.dtype && was.shape == is.shape && was.quantization == is.quantization,
+            "its input {} differs from the source's {}, in type, shape or quantisation", is, was);
+  }
+  for (size_t i = 0; i < before.outputs.size(); ++i) {
+    const DataType was = before.type(before.outputs[i].value).dtype, is = after.type(after.outputs[i].value).dtype;
+    require(was == DataType::Unknown || was == is, "its output \"{}\" is {}, not {}", after.outputs[i].name, is, was);
+  }
+}
+
+[[noreturn]] void reject(const std::string& fault) {
+  throw Mismatch(
+      message("the converted model fails its check, so nothing was written. This is a fault in nnferry; "
+              "--no-verify writes the file anyway, for a report.\n{}",
+              fault));
+}
+
+Comparison check(const Model::Impl& source, const AtomicFile& file, const CompareOptions& options) {
+  Reference reference(source, options);
+  reference.vary_open_sizes();
+  const Buffer bytes = file.contents();
+  Comparison comparison;
+  try {
+    const Model::Impl written("reading it back", bytes, {});
+    expect_same_interface(source, written);
+    comparison = reference.judge(written, in_order(source.inputs.size()), in_order(source.file.graph.outputs.size()));
+  } catch (const Error& error) {
+    reject(message("  {}", error.what()));
+  }
+  std::vector<std::string> faults;
+  for (const Difference& apart : comparison.outputs) {
+    if (apart.within_bound()) continue;
+    faults.push_back(
+        message("  \"{}\": {} {:.3g}, allowed {:.3g}", apart.output, apart.measure, apart.error, apart.bound));
+  }
+  if (!faults.empty()) reject(join(faults, "\n"));
+  return comparison;
+}
+
+}  // namespace
+
+Conversion convert_to(const Format& target, const Model& model, const std::filesystem::path& output,
+                      const ConvertOptions& options) {
+  const Model::Impl& source = model.impl();
+  AtomicFile file(output);
+  Conversion conversion{.format = target.name(), .left_out = left_out(source, target)};
+  at_place(source.place, [&] {
+    target.write(simplified(source, target), [&](std::string_view bytes) { file.write(bytes); });
+    file.start_saving();
+    conversion.check =
+        options.verify ? check(source, file, options.check) : Comparison{.not_verified = "the check was turned off"};
+  });
+  conversion.bytes = file.size();
+  file.commit();
+  return conversion;
+}
+
+Conversion convert(const Model& model, const std::filesystem::path& output, const ConvertOptions& options) {
+  return convert_to(target_format(options.format, output), model, output, options);
+}
+
+}  // namespace nnferry

@@ -1,0 +1,133 @@
+#include "api/cut.h"
+
+#include <algorithm>
+
+#include "api/names.h"
+#include "formats/import.h"
+
+namespace nnferry {
+namespace {
+
+using Ports = std::vector<Port>;
+
+const Port* port_of(const Ports& ports, ValueId value) {
+  const auto found = std::ranges::find(ports, value, &Port::value);
+  return found == ports.end() ? nullptr : &*found;
+}
+
+bool same_values(const Ports& a, const Ports& b) { return std::ranges::equal(a, b, {}, &Port::value, &Port::value); }
+
+/// Besides the names of tensors, those of the file's own ports and their signature keys will do.
+ValueId resolve(const Graph& graph, const Format& format, const Ports& ports, const std::string& name,
+                std::string_view option) {
+  if (const auto port = std::ranges::find(ports, name, &Port::name); port != ports.end()) return port->value;
+  require(!name.empty(), "{} has an empty name; separate names by single commas", option);
+  if (const ValueId id = format.find_value(graph, name); id != kNone) return id;
+  if (const auto port = std::ranges::find(ports, name, &Port::key); port != ports.end()) return port->value;
+  std::vector<std::string> names;
+  for (const Value& value : graph.values) names.push_back(value.name);
+  fail("{}: no tensor is named \"{}\"; the nearest names are {}", option, name, nearest_names(name, names));
+}
+
+Ports named_ports(const Graph& graph, const Format& format, const Ports& own, const std::vector<std::string>& names,
+                  std::string_view option) {
+  if (names.empty()) return own;
+  Ports ports;
+  for (const std::string& name : names) {
+    require(std::ranges::count(names, name) == 1, "{} lists \"{}\" twice", option, name);
+    const ValueId id = resolve(graph, format, own, name, option);
+    const Port* same = port_of(own, id);
+    ports.push_back({name, id, same != nullptr ? same->key : ""});
+  }
+  return ports;
+}
+
+void set_shape(Type& type, const Shape& shape) {
+  type = {type.encoding(), to_dims(shape)};
+  validate(type);
+}
+
+/// Gives the inputs that lie inside the graph the types that its nodes would give them.
+void type_inner_inputs(Graph& graph, const Format& format, const Ports& inputs) {
+  Ports inner = inputs;
+  std::erase_if(inner, [&](const Port& port) { return port_of(graph.inputs, port.value) != nullptr; });
+  if (inner.empty()) return;
+  Graph before = graph;
+  before.outputs = inner;
+  before.prune();
+  const std::vector<Type> types = infer_types(before, format);
+  for (size_t i = 0; i < inner.size(); ++i) {
+    Value& value = graph.values[inner[i].value];
+    value = {value.name, types[before.outputs[i].value], {}, {}};
+    require(value.type.dtype != DataType::Unknown,
+            "--inputs: the type of \"{}\" is not known, as nnferry cannot compute it; cut after the next node instead",
+            inner[i].name);
+  }
+}
+
+void type_inputs(Graph& graph, const Format& format, const Ports& inputs, const std::map<std::string, Shape>& shapes) {
+  const auto set_shapes = [&](const Ports& ports) {
+    for (const auto& [name, shape] : shapes) {
+      const ValueId id = resolve(graph, format, inputs, name, "--shape");
+      require(port_of(inputs, id) != nullptr || port_of(graph.inputs, id) != nullptr,
+              "--shape: \"{}\" is not an input; list it in --inputs to make it one", name);
+      if (port_of(ports, id) == nullptr) continue;
+      at_place("--shape " + name, [&, &sizes = shape] { set_shape(graph.values[id].type, sizes); });
+    }
+  };
+  set_shapes(graph.inputs);
+  type_inner_inputs(graph, format, inputs);
+  set_shapes(inputs);
+}
+
+/// Prunes the graph, and returns the places of those among its inputs from `first` on that the outputs need.
+std::vector<size_t> needed_inputs(Graph& graph, size_t first) {
+  graph.prune();
+  const std::vector<int> uses = graph.use_counts();
+  std::vector<size_t> needed;
+  for (size_t i = first; i < graph.inputs.size(); ++i) {
+    if (uses[graph.inputs[i].value] > 0) needed.push_back(i);
+  }
+  return needed;
+}
+
+/// Feeds the graph at these inputs and no others.
+void replace_inputs(Graph& graph, const Ports& inputs) {
+  const Ports own = std::exchange(graph.inputs, inputs);
+  for (const Port& port : inputs) {
+    require(port_of(inputs, port.value) == &port, "--inputs lists the tensor \"{}\" twice", port.name);
+  }
+  std::ranges::copy_if(own, std::back_inserter(graph.inputs),
+                       [&](const Port& port) { return port_of(inputs, port.value) == nullptr; });
+  std::vector<std::string> missing;
+  for (const size_t i : needed_inputs(graph, inputs.size())) missing.push_back(graph.inputs[i].name);
+  require(missing.empty(), "the outputs also depend on {}; add that to --inputs, or choose others with --outputs",
+          join(missing));
+  graph.inputs.resize(inputs.size());
+}
+
+void drop_unneeded_inputs(Graph& graph) {
+  Ports kept;
+  for (const size_t i : needed_inputs(graph, 0)) kept.push_back(graph.inputs[i]);
+  graph.inputs = std::move(kept);
+}
+
+}  // namespace
+
+bool cut(Graph& graph, const Format& format, const LoadOptions& options) {
+  const Ports inputs = named_ports(graph, format, graph.inputs, options.inputs, "--inputs");
+  const Ports outputs = named_ports(graph, format, graph.outputs, options.outputs, "--outputs");
+  const bool other_outputs = !same_values(outputs, graph.outputs);
+  const bool other_inputs = !same_values(inputs, graph.inputs);
+  type_inputs(graph, format, inputs, options.shapes);
+  graph.outputs = outputs;
+  if (!options.inputs.empty()) {
+    replace_inputs(graph, inputs);
+  } else if (other_outputs) {
+    drop_unneeded_inputs(graph);
+  }
+  graph.prune();
+  return other_inputs || other_outputs;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,110 @@
+#include "api/formats.h"
+
+#include <algorithm>
+#include <array>
+
+#include "formats/tensorflow/format.h"
+#include "formats/tflite/format.h"
+#include "nnferry/operators.h"
+
+namespace nnferry {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Lookalike {
+  std::string_view start, advice;
+};
+
+constexpr std::string_view kPicture = "it is a picture, not a model; name the model first and its inputs after it";
+constexpr auto kLookalikes = std::to_array<Lookalike>({
+    {"version https://git-lfs", "it is a Git LFS pointer, not the model itself; fetch that with `git lfs pull`"},
+    {"\x1f\x8b", "it is compressed with gzip; unpack it first"},
+    {"PK\3\4", "it is a zip archive; unpack the model in it or, if it is from Keras or PyTorch, export it as TFLite"},
+    {"\x89HDF", "it is an HDF5 file, as Keras saves; export it as TFLite or as a frozen graph"},
+    {"\x93NUMPY", "it is a NumPy array, not a model; name the model first and its inputs after it"},
+    {"\x89PNG", kPicture},
+    {"\xff\xd8\xff", kPicture},
+});
+
+/// Targets that are formats of models, and so no slip of the user's, but that nothing here writes.
+constexpr auto kUnwrittenTargets = std::to_array({"onnx"sv, "pb"sv, "pbtxt"sv, "savedmodel"sv, "fb"sv, "air"sv});
+
+bool is_web_page(std::string_view text) {
+  const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  if (start == std::string_view::npos) return false;
+  const std::string_view tag = text.substr(start, 5);
+  return tag == "<!DOC" || tag == "<!doc" || tag == "<html" || tag == "<HTML" || tag == "<?xml";
+}
+
+/// The name of a format that has no reader, or nothing.
+std::string_view unread_format(std::string_view text) {
+  if (text.starts_with("VPMN")) return "NBG";
+  if (text.starts_with("RKNN")) return "RKNN";
+  if (text.starts_with("IMOD")) return "Ascend";
+  // Both are protocol buffers that start with a small version number in field 1. A GraphDef has its nodes there.
+  if (text.starts_with("\x08\x01\x12")) return "SavedModel";
+  const bool onnx = text.size() > 2 && text[0] == '\x08' && text[1] >= 2 && text[1] < 32 &&
+                    "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(text[2]) != std::string_view::npos;
+  return onnx ? "ONNX" : "";
+}
+
+std::string readable_formats() {
+  std::vector<std::string> names;
+  for (const Format* format : formats()) names.push_back(format->name());
+  return join(names);
+}
+
+}  // namespace
+
+const std::vector<const Format*>& formats() {
+  static const std::vector<const Format*> all{&tflite::format(), &tensorflow::format()};
+  return all;
+}
+
+const Format& source_format(const Buffer& bytes) {
+  const std::string_view text = bytes.text();
+  require(!text.empty(), "the file is empty; download or export it again");
+  require(!is_web_page(text), "it is a web page or other markup, not a model; download the raw file instead");
+  for (const auto& [start, advice] : kLookalikes) require(!text.starts_with(start), "{}", advice);
+  if (const std::string_view name = unread_format(text); !name.empty()) {
+    refuse("{} models are not supported; nnferry reads {}", name, readable_formats());
+  }
+  for (const Format* format : formats()) {
+    if (format->recognises(bytes)) return *format;
+  }
+  fail("it is not a model in a format that nnferry reads ({}); check that it is the right file, and all of it",
+       readable_formats());
+}
+
+const Format& target_format(const std::string& name, const std::filesystem::path& output) {
+  const auto undotted = [](const std::string& text) { return text.substr(text.starts_with('.') ? 1 : 0); };
+  std::string wanted = name.empty() ? undotted(output.extension().string()) : name;
+  std::ranges::transform(wanted, wanted.begin(), [](unsigned char c) { return std::tolower(c); });
+  std::vector<std::string> written;
+  bool is_format = std::ranges::count(kUnwrittenTargets, wanted) > 0;
+  for (const Format* format : formats()) {
+    is_format |= wanted == format->name();
+    if (format->extension().empty()) continue;
+    written.push_back(undotted(format->extension()));
+    if (wanted == format->name() || wanted == written.back()) return *format;
+  }
+  if (is_format) refuse("writing {} is not supported; nnferry writes {}", wanted, join(written));
+  require(name.empty(), "there is no format \"{}\"; nnferry writes {}", name, join(written));
+  fail("{}: the extension names no format; use that of one that nnferry writes ({}), or give --to", output,
+       join(written));
+}
+
+std::vector<OperatorInfo> supported_operators() {
+  std::vector<OperatorInfo> all;
+  for (const Format* format : formats()) {
+    std::vector<OperatorSupport> rows = format->operators();
+    std::ranges::sort(rows, {}, &OperatorSupport::name);
+    for (const OperatorSupport& row : rows) {
+      all.push_back({format->name(), row.name, row.read, row.written, row.signature});
+    }
+  }
+  return all;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,137 @@
+#include "api/inputs.h"
+
+#include <algorithm>
+#include <random>
+
+#include "api/model_impl.h"
+#include "data/npy.h"
+#include "data/picture.h"
+#include "nnferry/data.h"
+
+namespace nnferry {
+namespace {
+
+/// An INPUT of the command line.
+struct Source {
+  std::optional<size_t> input;
+  std::string path;
+  Buffer bytes;
+
+  bool is_archive() const { return bytes.text().starts_with("PK"); }
+};
+
+/// Names and paths may both hold "=". A file of the whole text wins; then the first split that leaves a file.
+Source open_source(const Model& model, const std::string& text) {
+  std::error_code ignored;
+  size_t split = std::filesystem::exists(text, ignored) ? std::string::npos : text.find('=');
+  for (size_t at = split; at != std::string::npos; at = text.find('=', at + 1)) {
+    if (!std::filesystem::exists(text.substr(at + 1), ignored)) continue;
+    split = at;
+    break;
+  }
+  if (split == std::string::npos) return {{}, text, Buffer::read(text)};
+  const std::string path = text.substr(split + 1);
+  return {model.input_index(text.substr(0, split)), path, Buffer::read(path)};
+}
+
+Tensor decode(const Buffer& bytes, const TensorInfo& input, const PictureOptions& pictures) {
+  const std::string_view text = bytes.text();
+  require(!text.empty(), "the file is empty");
+  if (is_npy(bytes)) return fit_to_input(parse_npy(bytes), input);
+  if (text.size() >= 12 && text.starts_with("RIFF") && text.substr(8, 4) == "WAVE") {
+    refuse("WAV files are not supported; save the samples as .npy");
+  }
+  return picture_for_input(bytes, input, pictures);
+}
+
+void fill_from(InputSlots& slots, const Model& model, const Source& source, const PictureOptions& pictures) {
+  if (source.is_archive()) {
+    require(!source.input, "an .npz names its arrays itself; give it without NAME=");
+    for (const auto& [name, array] : parse_npz(source.bytes)) {
+      const size_t index = model.input_index(name);
+      slots.fill(index, fit_to_input(array, model.inputs()[index]));
+    }
+  } else {
+    const size_t index = source.input ? *source.input : slots.first_empty();
+    slots.fill(index, decode(source.bytes, model.inputs()[index], pictures));
+  }
+}
+
+Shape made_up_shape(const TensorInfo& input, const InputRecipe& recipe) {
+  constexpr int64_t kMostElements = int64_t{1} << 27;
+  require(input.shape.has_value(), "the input {} cannot be made up; give an INPUT, or --shape {}=1x224x224x3", input,
+          input.name);
+  Shape shape = *input.shape;
+  for (int64_t& size : shape) {
+    if (size == kOpen) size = &size == shape.data() ? recipe.batch : recipe.other;
+  }
+  require(element_count(shape) <= kMostElements, "the input {} is past the limit of {} made-up elements; give an INPUT",
+          input, kMostElements);
+  return shape;
+}
+
+/// Wide integers are mostly indices, masks or token ids, for which 0 and 1 are always valid.
+std::pair<float, float> made_up_range(const TensorInfo& input, bool positive) {
+  if (is_float(input.dtype)) return {positive ? 0.125f : -1.f, 1.f};
+  if (!is_integer(input.dtype) && input.dtype != DataType::Bool) {
+    refuse("the input {} cannot be made up; give an INPUT", input);
+  }
+  if (input.dtype == DataType::Bool || element_size(input.dtype) > 2) return {positive ? 1.f : 0.f, 2.f};
+  const auto [least, greatest] = integer_range(input.dtype);
+  return {static_cast<float>(least), static_cast<float>(greatest + 1)};
+}
+
+}  // namespace
+
+void InputSlots::fill(size_t index, Tensor tensor) {
+  require(!tensors_[index], "the input {} is given twice", model_.inputs()[index]);
+  tensors_[index] = std::move(tensor);
+}
+
+size_t InputSlots::first_empty() const {
+  const auto found = std::ranges::find_if(tensors_, std::logical_not());
+  require(found != tensors_.end(), "it is one input too many: the model takes {}", tensors_.size());
+  return found - tensors_.begin();
+}
+
+const std::vector<Tensor>& InputSlots::all() const {
+  std::vector<std::string> missing;
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    if (!tensors_[i]) missing.push_back(to_string(model_.inputs()[i]));
+  }
+  if (missing.empty()) return tensors_;
+  fail("{}: nothing was given for the input {}; give a .npy, an .npz or a picture", model_.impl().place, join(missing));
+}
+
+std::vector<Tensor> make_up_inputs(const std::vector<TensorInfo>& inputs, const InputRecipe& recipe) {
+  // The standard fixes the generator's sequence, but not that of its distributions.
+  std::mt19937 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same every time
+  std::vector<Tensor> tensors;
+  for (const TensorInfo& input : inputs) {
+    const auto [low, high] = made_up_range(input, recipe.positive);
+    const Tensor numbers(DataType::Float32, made_up_shape(input, recipe));
+    const bool whole = !is_float(input.dtype);
+    for (float& number : numbers.values<float>()) {
+      const double value = low + (high - low) * (static_cast<double>(random()) * 0x1p-32);
+      number = static_cast<float>(whole ? std::floor(value) : value);
+    }
+    tensors.push_back(numbers.converted(input.dtype));
+  }
+  return tensors;
+}
+
+std::vector<Tensor> seeded_inputs(const Model& model) {
+  return at_place(model.impl().place, [&] { return make_up_inputs(model.inputs(), {}); });
+}
+
+std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::string>& sources,
+                                const PictureOptions& pictures) {
+  std::vector<Source> opened;
+  for (const std::string& text : sources) opened.push_back(open_source(model, text));
+  std::ranges::stable_partition(opened, [](const Source& source) { return source.input || source.is_archive(); });
+  InputSlots slots(model);
+  for (const Source& source : opened) at_place(source.path, [&] { fill_from(slots, model, source, pictures); });
+  return slots.all();
+}
+
+}  // namespace nnferry

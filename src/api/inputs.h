@@ -1,0 +1,36 @@
+// Gathering a model's inputs, or making them up.
+#pragma once
+
+#include <vector>
+
+#include "nnferry/model.h"
+
+namespace nnferry {
+
+/// A place for each input of a model, to be filled once.
+class InputSlots {
+ public:
+  explicit InputSlots(const Model& model) : model_(model), tensors_(model.inputs().size()) {}
+
+  void fill(size_t index, Tensor tensor);
+  /// Throws Error if all are filled.
+  size_t first_empty() const;
+  /// Throws Error if some are empty.
+  const std::vector<Tensor>& all() const;
+
+ private:
+  const Model& model_;
+  std::vector<Tensor> tensors_;
+};
+
+/// How to make up inputs.
+struct InputRecipe {
+  int64_t batch = 1;   ///< For an open first axis.
+  int64_t other = 64;  ///< For the other open axes.
+  bool positive = false;
+};
+
+/// Throws Error for an input of unknown rank or past the limit on size, and Unsupported for one that holds no numbers.
+std::vector<Tensor> make_up_inputs(const std::vector<TensorInfo>& inputs, const InputRecipe& recipe);
+
+}  // namespace nnferry

@@ -1,0 +1,129 @@
+#include "nnferry/model.h"
+
+#include <algorithm>
+
+#include "api/cut.h"
+#include "api/formats.h"
+#include "api/model_impl.h"
+#include "api/names.h"
+
+namespace nnferry {
+namespace {
+
+TensorInfo describe(const Port& port, const Type& type) {
+  return {port.name, type.dtype, type.ranked ? std::optional(type.shape()) : std::nullopt, type.quantization};
+}
+
+std::map<std::string, int> count_operators(const Graph& graph) {
+  std::map<std::string, int> counts;
+  for (const Node& node : graph.nodes) ++counts[node.op.name()];
+  return counts;
+}
+
+void reject_folder(const std::filesystem::path& path) {
+  std::error_code ignored;  // reading the file reports it
+  if (!std::filesystem::is_directory(path, ignored)) return;
+  if (std::filesystem::exists(path / "saved_model.pb", ignored)) {
+    refuse("{}: SavedModel folders are not supported; freeze the graph into one .pb file, or export it as TFLite",
+           path);
+  }
+  fail("{}: it is a folder; name a model file", path);
+}
+
+void check_input(const TensorInfo& input, const Tensor& tensor) {
+  require(tensor.dtype() == input.dtype, "the input {} was given {}; convert the data to {}", input, tensor.dtype(),
+          input.dtype);
+  require(tensor.quantization().empty() || tensor.quantization() == input.quantization,
+          "the input {} was given a tensor with another scale or zero point; use Tensor::converted", input);
+  const auto fits = [](int64_t declared, int64_t size) { return declared == kOpen || declared == size; };
+  require(!input.shape || std::ranges::equal(*input.shape, tensor.shape(), fits),
+          "the input {0} was given the shape {1}; reshape the data or, if the model works at other sizes, add "
+          "--shape {2}={1}",
+          input, tensor.shape(), input.name);
+}
+
+}  // namespace
+
+std::string version() { return NNFERRY_VERSION; }
+
+std::string to_string(const TensorInfo& info) {
+  return message("\"{}\" ({} {})", info.name, info.dtype, info.shape ? to_string(*info.shape) : "of any shape");
+}
+
+Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& options)
+    : place(std::move(origin)), signature_was_chosen(!options.signature.empty()) {
+  at_place(place, [&] {
+    format = &source_format(bytes);
+    file = format->read(bytes, options.signature);
+    operator_counts = count_operators(file.graph);
+    is_cut = cut(file.graph, *format, options);
+  });
+  format_name = format->name();
+  if (is_cut) operator_counts = count_operators(file.graph);
+  for (const Port& port : file.graph.inputs) inputs.push_back(describe(port, file.graph.type(port.value)));
+}
+
+const std::vector<TensorInfo>& Model::Impl::outputs() const {
+  std::call_once(outputs_inferred_, [&] {
+    const std::vector<Type> types = at_place(place, [&] { return infer_types(file.graph, *format); });
+    for (const Port& port : file.graph.outputs) outputs_.push_back(describe(port, types[port.value]));
+  });
+  return outputs_;
+}
+
+Graph Model::Impl::lowered(Inputs fed, Builder::Weights weights) const {
+  std::optional<Graph> ranked;
+  for (size_t i = 0; i < fed.size(); ++i) {
+    if (inputs[i].shape) continue;
+    if (!ranked) ranked = file.graph;
+    Type& type = ranked->values[ranked->inputs[i].value].type;
+    type = {type.encoding(), to_dims(Shape(fed[i].rank(), kOpen))};
+  }
+  return lower(ranked ? *ranked : file.graph, *format, weights);
+}
+
+void Model::Impl::check_inputs(Inputs fed) const {
+  require(fed.size() == inputs.size(), "the model takes {} inputs, but {} were given", inputs.size(), fed.size());
+  for (size_t i = 0; i < fed.size(); ++i) check_input(inputs[i], fed[i]);
+}
+
+Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
+  reject_folder(path);
+  return Model(std::make_shared<Impl>(path.string(), Buffer::read(path), options));
+}
+
+Model Model::from_bytes(const Buffer& bytes, const LoadOptions& options) {
+  // A copy, since constants may be views of it and the caller may change or free the original.
+  return Model(std::make_shared<Impl>("the model", Buffer::copy_of(bytes.data(), bytes.size()), options));
+}
+
+const std::string& Model::format() const { return impl_->format_name; }
+const std::vector<TensorInfo>& Model::inputs() const { return impl_->inputs; }
+const std::vector<TensorInfo>& Model::outputs() const { return impl_->outputs(); }
+std::map<std::string, int> Model::operator_counts() const { return impl_->operator_counts; }
+
+std::vector<std::string> Model::output_names() const {
+  std::vector<std::string> names;
+  for (const Port& port : impl_->file.graph.outputs) names.push_back(port.name);
+  return names;
+}
+
+size_t Model::input_index(std::string_view name) const {
+  const Graph& graph = impl_->file.graph;
+  const std::vector<Port>& ports = graph.inputs;
+  auto found = std::ranges::find(ports, name, &Port::name);
+  if (found == ports.end()) found = std::ranges::find(ports, impl_->format->find_value(graph, name), &Port::value);
+  if (found == ports.end() && !name.empty()) found = std::ranges::find(ports, name, &Port::key);
+  if (found != ports.end()) return found - ports.begin();
+  std::vector<std::string> names;
+  for (const Port& port : ports) names.push_back(port.name);
+  fail("{}: no input is named \"{}\"; the nearest names are {}", impl_->place, name, nearest_names(name, names));
+}
+
+std::vector<std::string> Model::signatures() const {
+  std::vector<std::string> keys = impl_->file.other_signatures;
+  if (!impl_->file.signature.empty()) keys.insert(keys.begin(), impl_->file.signature);
+  return keys;
+}
+
+}  // namespace nnferry

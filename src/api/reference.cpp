@@ -1,0 +1,153 @@
+#include "api/reference.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "api/difference.h"
+#include "api/inputs.h"
+#include "engine/engine.h"
+
+namespace nnferry {
+namespace {
+
+/// Tried in order until enough of them run. The odd size shows mistakes in padding; models that halve and double their
+/// pictures need round sizes, some need large ones, and others need all open sizes to be equal.
+constexpr auto kOpenSizes = std::to_array<InputRecipe>({{1, 64}, {2, 37}, {2, 96}, {1, 224}, {2, 256}, {3, 3}, {2, 2}});
+
+/// Two sound implementations may be this many times as far apart as the plain and the tuned kernels are.
+constexpr double kWidening = 2.5;
+
+bool has_open_sizes(const std::vector<TensorInfo>& inputs) {
+  return std::ranges::any_of(
+      inputs, [](const TensorInfo& input) { return input.shape && std::ranges::count(*input.shape, kOpen) > 0; });
+}
+
+/// Quantised weights alone do not count: the arithmetic is still in floats.
+bool computes_quantized(const Graph& graph) {
+  return std::ranges::any_of(graph.values,
+                             [](const Value& value) { return value.type.quantized() && !value.constant; });
+}
+
+/// The stored elements, with the quantisation that the input reads them with.
+Tensor as_read_by(const TensorInfo& input, const Tensor& tensor) {
+  return {tensor.dtype(), tensor.shape(), tensor.buffer(), input.quantization};
+}
+
+double share_of_bound(const Difference& difference) {
+  return difference.error / std::max(difference.bound, std::numeric_limits<double>::min());
+}
+
+}  // namespace
+
+Reference::Reference(const Model::Impl& model, const CompareOptions& options) : model_(model), options_(options) {
+  require(options.threads >= 0, "the number of threads is {}; give a positive one, or 0 for all CPUs", options.threads);
+  if (!options.inputs.empty()) model.check_inputs(options.inputs);
+  Graph graph = lowered();
+  quantized_ = computes_quantized(graph);
+  const Engine engine(std::move(graph), options.threads);
+  if (!options.inputs.empty()) {
+    add_trial(engine, "given", options.inputs);
+    return;
+  }
+  add_made_up_trials(engine, /*positive=*/false, has_open_sizes(model.inputs) ? 2 : 1);
+  // Roots, logarithms and integer divisions have no result for the others.
+  if (!why_no_verdict().empty()) add_made_up_trials(engine, /*positive=*/true, 1);
+}
+
+void Reference::vary_open_sizes() {
+  if (options_.inputs.empty() || !has_open_sizes(model_.inputs)) return;
+  add_made_up_trials(Engine(lowered(), options_.threads), /*positive=*/false, 1);
+}
+
+Graph Reference::lowered() const { return model_.lowered(options_.inputs); }
+
+void Reference::add_trial(const Engine& engine, std::string_view origin, std::vector<Tensor> inputs) {
+  std::vector<std::string> shapes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i] = as_read_by(model_.inputs[i], inputs[i]);
+    shapes.push_back(to_string(inputs[i].shape()));
+  }
+  std::vector<Tensor> results = engine.run(inputs);
+  const std::string description = inputs.empty() ? "no inputs" : message("{} {}", origin, join(shapes, " + "));
+  trials_.push_back({description, std::move(inputs), std::move(results)});
+}
+
+void Reference::add_made_up_trials(const Engine& engine, bool positive, size_t count) {
+  const size_t wanted = trials_.size() + count;
+  const auto same_shapes = [](Inputs a, Inputs b) {
+    return std::ranges::equal(a, b, {}, &Tensor::shape, &Tensor::shape);
+  };
+  for (InputRecipe recipe : std::span(kOpenSizes).first(has_open_sizes(model_.inputs) ? kOpenSizes.size() : 1)) {
+    if (trials_.size() == wanted) return;
+    recipe.positive = positive;
+    try {
+      std::vector<Tensor> inputs = make_up_inputs(model_.inputs, recipe);
+      if (!positive && !trials_.empty() && same_shapes(inputs, trials_.back().inputs)) continue;
+      add_trial(engine, positive ? "seeded positive" : "seeded", std::move(inputs));
+    } catch (const Error& error) {
+      if (first_failure_.empty()) first_failure_ = error.what();
+    }
+  }
+}
+
+std::string Reference::why_no_verdict() const {
+  if (trials_.empty()) return message("the model does not run on made-up inputs ({})", first_failure_);
+  const std::vector<Port>& outputs = model_.file.graph.outputs;
+  if (outputs.empty()) return "the model has no outputs";
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (std::ranges::any_of(trials_, [&](const Trial& trial) { return why_uninformative(trial.results[i]).empty(); })) {
+      continue;
+    }
+    return message("the output \"{}\" {} on these inputs", outputs[i].name, why_uninformative(trials_[0].results[i]));
+  }
+  return "";
+}
+
+std::vector<Difference> Reference::differences(const Trial& trial, const std::vector<Tensor>& results,
+                                               bool quantized) const {
+  std::vector<Difference> found;
+  std::vector<Tensor> plain;  // slow, so computed only for a result that would fail without it
+  for (size_t i = 0; i < results.size(); ++i) {
+    Difference& apart = found.emplace_back(difference(trial.results[i], results[i], quantized));
+    apart.output = model_.file.graph.outputs[i].name;
+    if (apart.within_bound() || !std::isfinite(apart.error)) continue;
+    if (plain.empty()) plain = evaluate(lowered(), trial.inputs);
+    const double spread = difference(trial.results[i], plain[i], quantized).error;
+    if (std::isfinite(spread)) apart.bound = std::max(apart.bound, kWidening * spread);
+  }
+  return found;
+}
+
+Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>& input_order,
+                            const std::vector<size_t>& output_order) const {
+  std::vector<std::vector<Tensor>> feeds;
+  for (const Trial& trial : trials_) {
+    std::vector<Tensor>& fed = feeds.emplace_back(input_order.size());
+    for (size_t i = 0; i < input_order.size(); ++i) {
+      const TensorInfo& input = other.inputs[input_order[i]];
+      fed[input_order[i]] = trial.inputs[i].converted(input.dtype, input.quantization);
+    }
+    other.check_inputs(fed);
+  }
+  Graph graph = other.lowered(feeds.empty() ? Inputs() : feeds[0]);
+  const bool quantized = quantized_ || computes_quantized(graph);
+  const Engine engine(std::move(graph), options_.threads);
+
+  Comparison comparison{.not_verified = why_no_verdict()};
+  for (size_t t = 0; t < trials_.size(); ++t) {
+    const std::vector<Tensor> unordered = engine.run(feeds[t]);
+    std::vector<Tensor> results;
+    for (const size_t place : output_order) results.push_back(unordered[place]);
+    const std::vector<Difference> found = differences(trials_[t], results, quantized);
+    comparison.trials.push_back(trials_[t].description);
+    comparison.outputs.resize(found.size());
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (share_of_bound(found[i]) >= share_of_bound(comparison.outputs[i])) comparison.outputs[i] = found[i];
+    }
+  }
+  return comparison;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,88 @@
+// From options as typed to options of the library.
+#include <charconv>
+#include <cmath>
+
+#include "commands.h"
+
+namespace nnferry::cli {
+namespace {
+
+std::vector<std::string> split(const std::string& text, std::string_view separators) {
+  std::vector<std::string> parts;
+  for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+    end = std::min(text.find_first_of(separators, start), text.size());
+    parts.push_back(text.substr(start, end - start));
+  }
+  return parts;
+}
+
+template <class T>
+std::optional<T> number_in(const std::string& text) {
+  T number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+std::vector<std::string> names_in(const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    for (std::string& name : split(list, ",")) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+std::pair<std::string, Shape> named_shape(const std::string& text) {
+  const auto malformed = [&] {
+    return Error("--shape " + text + ": write NAME=1x224x224x3, with ? for a size that stays open, or NAME=scalar");
+  };
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos) throw malformed();
+  const std::string name = text.substr(0, equals), sizes = text.substr(equals + 1);
+  Shape shape;
+  if (sizes == "scalar") return {name, shape};
+  for (const std::string& part : split(sizes, "x,")) {
+    const std::optional<int64_t> size = part == "?" ? kOpen : number_in<int64_t>(part);
+    if (!size || *size < kOpen) throw malformed();
+    shape.push_back(*size);
+  }
+  return {name, shape};
+}
+
+std::vector<float> numbers_in(const std::string& text, const std::string& option) {
+  const auto malformed = [&] { return Error(option + " " + text + ": write numbers with commas between them"); };
+  std::vector<float> numbers;
+  if (text.empty()) return numbers;
+  for (const std::string& part : split(text, ",")) {
+    const std::optional<float> number = number_in<float>(part);
+    if (!number || !std::isfinite(*number)) throw malformed();
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+Model Arguments::load(const std::string& path) const {
+  LoadOptions options{names_in(inputs), names_in(outputs), {}, signature};
+  for (const std::string& text : shapes) {
+    if (!options.shapes.insert(named_shape(text)).second) throw Error("--shape " + text + ": it has a shape already");
+  }
+  return Model::load(path, options);
+}
+
+PictureOptions Arguments::picture_options() const {
+  PictureOptions options{.mean = numbers_in(mean, "--mean"), .deviation = numbers_in(deviation, "--std")};
+  if (const std::vector<float> ends = numbers_in(range, "--range"); !ends.empty()) {
+    if (ends.size() != 2) throw Error("--range " + range + ": write what the pixels 0 and 255 become, such as -1,1");
+    options.range = {ends[0], ends[1]};
+  }
+  using enum PictureOptions::Layout;
+  options.layout = layout.empty() ? FromShape : layout == "nhwc" ? ChannelsLast : ChannelsFirst;
+  return options;
+}
+
+std::vector<Tensor> Arguments::given_inputs(const Model& loaded) const {
+  return input_files.empty() ? std::vector<Tensor>() : read_inputs(loaded, input_files, picture_options());
+}
+
+}  // namespace nnferry::cli

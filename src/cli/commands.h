@@ -1,0 +1,44 @@
+// The commands, and what the command line gives them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nnferry/nnferry.h"
+
+namespace nnferry::cli {
+
+enum class Status { Done = 0, Differ = 1, BadUsageOrFile = 2, Unsupported = 3 };
+
+/// The options of all commands, as typed. Each command declares those that it takes.
+struct Arguments {
+  std::string model, other_model, output;
+  std::vector<std::string> input_files;
+
+  std::vector<std::string> inputs, outputs, shapes;
+  std::string signature;
+  int threads = 0;
+
+  std::string range, mean, deviation, layout;
+
+  std::string labels, target;
+  int runs = 50;
+  bool json = false, profile = false, no_verify = false;
+
+  Model load(const std::string& path) const;
+  PictureOptions picture_options() const;
+  /// The tensors in the INPUT files, or none if there are no files.
+  std::vector<Tensor> given_inputs(const Model& loaded) const;
+};
+
+Status inspect(const Arguments& arguments);
+Status run(const Arguments& arguments);
+Status convert(const Arguments& arguments);
+Status compare(const Arguments& arguments);
+Status bench(const Arguments& arguments);
+Status operators(const Arguments& arguments);
+
+/// The error of each output, and the verdict.
+void print_comparison(const Comparison& comparison, std::string_view verdict_if_alike);
+
+}  // namespace nnferry::cli

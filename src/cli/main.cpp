@@ -1,0 +1,196 @@
+// The grammar of the command line, and the exit statuses. No other file includes CLI11, which is slow to compile.
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <csignal>
+#include <cstdio>
+
+#include "commands.h"
+#include "table.h"
+
+namespace nnferry::cli {
+namespace {
+
+constexpr int kMostThreads = 1024, kMostRuns = 100'000'000;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "nnferry " + version());
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(28);
+    declare_inspect();
+    declare_run();
+    declare_convert();
+    declare_compare();
+    declare_bench();
+    add_command("operators", "List the supported operators, as Markdown", operators, "  nnferry operators --json")
+        .add_flag("--json", arguments_.json, "Print JSON, with signatures");
+    app_.footer(
+        "Examples:\n"
+        "  nnferry run mobilenet.tflite cat.jpg --labels labels.txt\n"
+        "  nnferry convert frozen.pb model.tflite\n"
+        "  nnferry convert --help\n\n"
+        "Exit status: 0 done; 1 results differ; 2 bad usage, a bad file or a limit passed;\n"
+        "3 the model needs something that is not supported.");
+  }
+
+  Status execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help_or_version) {
+      app_.exit(help_or_version);
+      return Status::Done;
+    } catch (const CLI::ParseError& error) {
+      const std::string command = app_.get_subcommands().empty() ? "" : app_.get_subcommands()[0]->get_name() + " ";
+      throw Error(std::string(error.what()) + "; see `nnferry " + command + "--help`");
+    }
+    if (chosen_ != nullptr) return chosen_(arguments_);
+    std::fputs(app_.help().c_str(), stderr);
+    return Status::BadUsageOrFile;
+  }
+
+ private:
+  using Command = Status (*)(const Arguments&);
+
+  CLI::App& add_command(const std::string& name, const std::string& summary, Command command,
+                        const std::string& examples) {
+    return *app_.add_subcommand(name, summary)->footer("Examples:\n" + examples)->callback([this, command] {
+      chosen_ = command;
+    });
+  }
+
+  static void add_file(CLI::App& command, const std::string& name, std::string& path, const std::string& help) {
+    command.add_option(name, path, help)->type_name("")->required();
+  }
+
+  void add_model_options(CLI::App& command) {
+    const std::string group = "Model";
+    const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* type, const char* help) {
+      command.add_option(name, list, help)->type_name(type)->allow_extra_args(false)->group(group);
+    };
+    add_list("--inputs", arguments_.inputs, "A,B", "Cut the graph: these tensors become its inputs");
+    add_list("--outputs", arguments_.outputs, "C,D:1", "Cut the graph: these tensors become its outputs");
+    add_list("--shape", arguments_.shapes, "NAME=SHAPE", "An input's shape: 1x224x224x3, ?x10 or scalar");
+    command.add_option("--signature", arguments_.signature, "Which signature of the model to use")
+        ->type_name("KEY")
+        ->group(group);
+    command.add_option("--threads", arguments_.threads, "The most threads to use (default: all CPUs)")
+        ->type_name("N")
+        ->check(CLI::Range(1, kMostThreads).description(""));
+  }
+
+  void add_input_files(CLI::App& command, const std::string& if_none) {
+    command
+        .add_option("INPUT", arguments_.input_files,
+                    "An .npz keyed by input name, or [NAME=]FILE: a .npy or a picture" + if_none)
+        ->type_name("");
+    const auto add = [&](const char* name, std::string& text, const char* type, const char* help) {
+      return command.add_option(name, text, help)->type_name(type)->group("Pictures");
+    };
+    add("--range", arguments_.range, "LOW,HIGH", "What the pixel values 0 and 255 become, such as -1,1");
+    add("--mean", arguments_.mean, "R,G,B", "Then subtract this (one number, or one per channel)");
+    add("--std", arguments_.deviation, "R,G,B", "Then divide by this");
+    add("--layout", arguments_.layout, "nhwc|nchw", "Channels last or first, if the shape allows both")
+        ->check(CLI::IsMember({"nhwc", "nchw"}).description(""));
+  }
+
+  void declare_inspect() {
+    CLI::App& command = add_command("inspect", "Show a model's inputs, outputs and operators", inspect,
+                                    "  nnferry inspect model.tflite\n"
+                                    "  nnferry inspect frozen.pb --shape input=1x224x224x3 --json");
+    add_file(command, "MODEL", arguments_.model, kModelHelp);
+    command.add_flag("--json", arguments_.json, "Print JSON");
+    add_model_options(command);
+  }
+
+  void declare_run() {
+    CLI::App& command = add_command("run", "Run a model once", run,
+                                    "  nnferry run mobilenet_uint8.tflite cat.jpg --labels labels.txt\n"
+                                    "  nnferry run frozen.pb cat.jpg --range -1,1 --labels labels.txt\n"
+                                    "  nnferry run model.tflite ids=ids.npy mask=mask.npy -o results.npz");
+    add_file(command, "MODEL", arguments_.model, kModelHelp);
+    command.add_option("-o,--output", arguments_.output, "Write the results as .npz, keyed by name")->type_name("FILE");
+    command.add_option("--labels", arguments_.labels, "Print the best five of these classes")->type_name("FILE");
+    add_model_options(command);
+    add_input_files(command, "");
+  }
+
+  void declare_convert() {
+    CLI::App& command = add_command("convert", "Convert a model, and check that it still computes the same", convert,
+                                    "  nnferry convert frozen.pb model.tflite\n"
+                                    "  nnferry convert frozen.pb model.tflite --inputs image --outputs logits \\\n"
+                                    "      --shape image=1x224x224x3\n"
+                                    "  nnferry convert frozen.pb model.tflite cat.jpg --range 0,1");
+    add_file(command, "MODEL", arguments_.model, kModelHelp);
+    add_file(command, "OUTPUT", arguments_.output, "The file to write; its extension picks the format");
+    command.add_option("--to", arguments_.target, "The format, whatever the extension: tflite")->type_name("FORMAT");
+    command.add_flag("--no-verify", arguments_.no_verify, "Do not run the written file beside the source");
+    add_model_options(command);
+    add_input_files(command, kSeededHelp);
+  }
+
+  void declare_compare() {
+    CLI::App& command =
+        add_command("compare", "Run two models on the same inputs and show how far they differ", compare,
+                    "  nnferry compare frozen.pb model.tflite\n"
+                    "  nnferry compare float.tflite int8.tflite cat.jpg --range -1,1");
+    add_file(command, "A", arguments_.model, "The model that is taken to be right");
+    add_file(command, "B", arguments_.other_model, "The model to compare with it");
+    add_model_options(command);
+    add_input_files(command, kSeededHelp);
+  }
+
+  void declare_bench() {
+    CLI::App& command = add_command("bench", "Time a model", bench,
+                                    "  nnferry bench model.tflite --threads 1\n"
+                                    "  nnferry bench frozen.pb --shape input=1x224x224x3 --profile");
+    add_file(command, "MODEL", arguments_.model, kModelHelp);
+    command
+        .add_option("--runs", arguments_.runs,
+                    "How many warm runs to time (default: " + std::to_string(arguments_.runs) + ")")
+        ->type_name("N")
+        ->check(CLI::Range(1, kMostRuns).description(""));
+    command.add_flag("--profile", arguments_.profile, "Show the time, arithmetic rate and kernel of each step");
+    command.add_flag("--json", arguments_.json, "Print JSON");
+    add_model_options(command);
+    add_input_files(command, kSeededHelp);
+  }
+
+  static constexpr const char* kModelHelp = "A TFLite file, or a frozen TensorFlow graph (binary or text)";
+  static constexpr const char* kSeededHelp = "\n(default: seeded inputs)";
+
+  CLI::App app_{"nnferry shows, converts, checks and runs neural networks on the CPU.", "nnferry"};
+  Arguments arguments_;
+  Command chosen_ = nullptr;
+};
+
+Status report(Status status, std::string_view text) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "nnferry: %s\n", harmless(text).c_str());
+  return status;
+}
+
+Status execute(int argc, char** argv) {
+  try {
+    const Status status = CommandLine().execute(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to the standard output");
+    return status;
+  } catch (const Mismatch& error) {
+    return report(Status::Differ, error.what());
+  } catch (const Unsupported& error) {
+    return report(Status::Unsupported, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(Status::BadUsageOrFile, "out of memory; use smaller inputs, or a machine with more");
+  } catch (const std::exception& error) {
+    return report(Status::BadUsageOrFile, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace nnferry::cli
+
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a write past the limit on file size then fails, and its temporary file is removed
+  return static_cast<int>(nnferry::cli::execute(argc, argv));
+}

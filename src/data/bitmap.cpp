@@ -1,0 +1,98 @@
+#include "data/bitmap.h"
+
+#include <stb/stb_image.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+#include "data/exif.h"
+#include "graph/arithmetic.h"
+
+namespace nnferry {
+namespace {
+
+/// The pixels along one axis from which one pixel of the result is mixed.
+struct Mix {
+  int64_t first;
+  std::vector<float> weights;
+};
+
+/// A triangle around the centre of the result's pixel, widened by the factor of shrinking.
+Mix mix_for(int64_t position, int64_t from, int64_t to) {
+  const double step = static_cast<double>(from) / static_cast<double>(to), radius = std::max(step, 1.0);
+  const double centre = (static_cast<double>(position) + 0.5) * step;
+  Mix mix{std::max<int64_t>(std::llround(centre - radius), 0), {}};
+  const int64_t end = std::min<int64_t>(std::llround(centre + radius), from);
+  double total = 0;
+  for (int64_t i = mix.first; i < end; ++i) {
+    const double weight = std::max(1 - std::abs(static_cast<double>(i) + 0.5 - centre) / radius, 0.0);
+    total += mix.weights.emplace_back(weight);
+  }
+  for (float& weight : mix.weights) weight = static_cast<float>(weight / total);
+  return mix;
+}
+
+template <class T>
+float mixed(const Mix& mix, const T* line, int64_t stride) {
+  float sum = 0;
+  for (int64_t i = 0; i < std::ssize(mix.weights); ++i) sum += mix.weights[i] * line[(mix.first + i) * stride];
+  return sum;
+}
+
+}  // namespace
+
+void Bitmap::expect_picture(const Buffer& file) {
+  require(file.size() <= INT_MAX, "the file is past the limit of 2 GiB for a picture");
+  int width = 0, height = 0, channels = 0;
+  require(stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()), &width,
+                                &height, &channels) != 0,
+          "it is no .npy, .npz or picture that nnferry reads (PNG, JPEG, BMP, GIF); save it as one of those");
+  require(std::abs(int64_t{width} * height) <= kMaxPixels,
+          "the picture has {}x{} pixels, past the limit of {}; shrink it first", width, height, kMaxPixels);
+}
+
+Bitmap::Bitmap(const Buffer& file, int channels) : channels_(channels) {
+  expect_picture(file);
+  int width = 0, height = 0, stored_channels = 0;
+  storage_.reset(stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()),
+                                       &width, &height, &stored_channels, channels),
+                 stbi_image_free);
+  require(storage_ != nullptr && width > 0 && height > 0, "the picture is truncated or damaged; save it again");
+  top_left_ = storage_.get();
+  rows_ = {height, int64_t{width} * channels};
+  columns_ = {width, channels};
+  turn_upright(exif_orientation(file.text()));
+}
+
+void Bitmap::turn_upright(int orientation) {
+  const auto flip = [&](Axis& axis) {
+    top_left_ += (axis.size - 1) * axis.stride;
+    axis.stride = -axis.stride;
+  };
+  // 1 to 4 are: as stored, mirrored, turned by half, and upside down. 5 to 8 are the same of the transposed picture.
+  if (orientation > 4) std::swap(rows_, columns_);
+  const int flips = (orientation - 1) % 4;
+  if (flips == 1 || flips == 2) flip(columns_);
+  if (flips == 2 || flips == 3) flip(rows_);
+}
+
+Tensor Bitmap::resized(int64_t height, int64_t width) const {
+  Tensor result(DataType::Float32, {height, width, channels_});
+  float* out = result.values<float>().data();
+  std::vector<Mix> across;
+  for (int64_t x = 0; x < width; ++x) across.push_back(mix_for(x, columns_.size, width));
+  std::vector<float> row(columns_.size * channels_);
+  for (int64_t y = 0; y < height; ++y) {
+    const Mix down = mix_for(y, rows_.size, height);
+    for (int64_t i = 0; i < std::ssize(row); ++i) {
+      row[i] = mixed(down, top_left_ + i / channels_ * columns_.stride + i % channels_, rows_.stride);
+    }
+    for (const Mix& mix : across) {
+      for (int channel = 0; channel < channels_; ++channel) *out++ = mixed(mix, row.data() + channel, channels_);
+    }
+  }
+  return result;
+}
+
+}  // namespace nnferry

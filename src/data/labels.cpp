@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "graph/message.h"
+#include "nnferry/data.h"
+
+namespace nnferry {
+namespace {
+
+using Labels = std::vector<std::string>;
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kBlank = " \t\r";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlank) + 1);
+}
+
+Labels lines_of(std::string_view text) {
+  const char newline = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+  Labels lines;
+  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find(newline, start), text.size());
+    lines.emplace_back(trimmed(text.substr(start, end - start)));
+  }
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
+/// For lines such as "0 cat", "1: dog" or "4,bird", whose indices rise from 0 or 1. None if any line is otherwise.
+std::optional<Labels> by_leading_index(const Labels& lines) {
+  constexpr size_t kLargestGap = 100;
+  Labels labels;
+  for (const std::string& line : lines) {
+    if (line.empty()) continue;
+    size_t index = 0;
+    const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), index);
+    const size_t digits = end - line.data(), start = line.find_first_not_of(" \t:,", digits);
+    if (error != std::errc() || start == digits || start == std::string::npos) return {};
+    if (index < labels.size() || index > labels.size() + (labels.empty() ? 1 : kLargestGap)) return {};
+    labels.resize(index);
+    labels.push_back(line.substr(start));
+  }
+  return labels;
+}
+
+bool is_background(std::string label) {
+  std::ranges::transform(label, label.begin(), [](unsigned char c) { return std::tolower(c); });
+  return label.empty() || label == "dummy" || label == "???" || label.find("background") != std::string::npos;
+}
+
+}  // namespace
+
+Labels read_labels(const std::filesystem::path& path) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  const Buffer bytes = Buffer::read(path);
+  std::string_view text = bytes.text();
+  require(text.find('\0') == std::string_view::npos, "{}: it is binary or UTF-16; save the labels as UTF-8 text", path);
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const Labels lines = lines_of(text);
+  require(!lines.empty(), "{}: the file is empty; list one label per line", path);
+  return by_leading_index(lines).value_or(lines);
+}
+
+std::optional<Labels> fit_labels(Labels labels, size_t classes) {
+  constexpr size_t kImageNetClasses = 1000;
+  if (labels.size() == classes + 1 && is_background(labels[0])) {
+    labels.erase(labels.begin());
+  } else if (labels.size() == kImageNetClasses && classes == kImageNetClasses + 1 && !is_background(labels[0])) {
+    labels.insert(labels.begin(), "background");
+  }
+  return labels.size() == classes ? std::optional(std::move(labels)) : std::nullopt;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "nnferry/data.h"
+
+namespace nnferry {
+
+/// `read_picture`, for a file in memory.
+Tensor picture_for_input(const Buffer& file, const TensorInfo& input, const PictureOptions& options);
+
+}  // namespace nnferry
