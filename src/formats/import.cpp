@@ -19,6 +19,8 @@ class Lowering {
   void translate(const Node& node) {
     const Reader* reader = format_.reader(node.op.name());
     if (reader == nullptr) return refusals_.add(node.op.name(), node.name);
+    const std::string& obstacle = node.op.as<Foreign>()->obstacle;
+    if (!obstacle.empty()) return refusals_.add(node.op.name() + ": " + obstacle, node.name);
     ValueIds inputs;
     for (const ValueId id : node.inputs) {
       inputs.push_back(id == kNone ? kNone : mapped(id));

@@ -30,6 +30,8 @@ struct Foreign {
   std::string operator_name;
   Attributes attributes;
   int version = 1;
+  /// Why the node cannot be run whatever its attributes, such as an operand that the codec cannot read. Else empty.
+  std::string obstacle = {};
 
   std::string name() const { return operator_name; }
   [[noreturn]] Type infer(const Operands& /*in*/) const { refuse("{} cannot be computed", operator_name); }

@@ -1,0 +1,243 @@
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "formats/tflite/codec.h"
+#include "formats/tflite/options.h"
+#include "formats/tflite/table.h"
+#include "graph/zip.h"
+
+namespace nnferry::tflite {
+namespace {
+
+constexpr const char* kDamaged = "the TFLite file is damaged or cut short; fetch or export it again";
+
+template <class T>
+const auto* entry(const flatbuffers::Vector<T>* list, int64_t index, const char* what) {
+  require(index >= 0 && std::cmp_less(index, flatbuffers::VectorLength(list)), "{} {} does not exist: {}", what, index,
+          kDamaged);
+  return list->Get(index);
+}
+
+/// A zip archive ends in a record of 22 bytes, whose last two give the length of a comment behind it.
+bool ends_with_zip(std::string_view bytes) {
+  constexpr size_t kRecord = 22;
+  bytes.remove_prefix(bytes.size() - std::min(bytes.size(), kRecord + UINT16_MAX));
+  const size_t start = bytes.rfind("PK\5\6");
+  if (start == std::string_view::npos || bytes.size() - start < kRecord) return false;
+  const auto byte = [&](size_t at) { return static_cast<size_t>(static_cast<uint8_t>(bytes[start + at])); };
+  return start + kRecord + byte(kRecord - 2) + 256 * byte(kRecord - 1) == bytes.size();
+}
+
+class Decoder {
+ public:
+  explicit Decoder(const Buffer& bytes)
+      : bytes_(bytes),
+        // Past 2 GB lie only weights, which the buffers refer to by their offsets.
+        size_(std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1)),
+        verifier_(reinterpret_cast<const uint8_t*>(bytes.data()), size_, /*max_depth=*/16, /*max_tables=*/size_),
+        allowance_(16 * bytes.size() + (1 << 20)) {
+    require(fb::VerifyModelBuffer(verifier_), "{}", kDamaged);
+    model_ = fb::GetModel(bytes.data());
+    if (model_->version() != kSchemaVersion) refuse("version {} of the TFLite format is unknown", model_->version());
+  }
+
+  ModelFile decode(const std::string& key) {
+    const fb::Signature* signature = choose_signature(key);
+    subgraph_ = entry(model_->subgraphs(), signature != nullptr ? signature->subgraph_index() : 0, "subgraph");
+    const auto tensors = items(subgraph_->tensors());
+    for (const fb::Tensor* tensor : tensors) add_value(*tensor);
+    read_ports(signature);
+    std::vector<bool> has_source(tensors.size());
+    for (const Port& port : graph().inputs) has_source[port.value] = true;
+    for (const fb::Operator* op : items(subgraph_->operators())) {
+      for (const ValueId id : add_node(*op).outputs) {
+        require(!has_source[id], "tensor \"{}\" is written twice: {}", graph().values[id].name, kDamaged);
+        has_source[id] = true;
+      }
+    }
+    for (size_t id = 0; id < tensors.size(); ++id) {
+      if (has_source[id] || !obstacles_[id].empty()) continue;
+      Value& value = graph().values[id];
+      at_place(message("tensor \"{}\"", value.name), [&] { read_constant(*tensors[id], value); });
+    }
+    for (const fb::Metadata* item : items(model_->metadata()))
+      file_.metadata[text(item->name())] = data(item->buffer());
+    if (ends_with_zip(bytes_.text())) file_.attachments = read_zip(bytes_);
+    return std::move(file_);
+  }
+
+ private:
+  Graph& graph() { return file_.graph; }
+
+  /// Many tables may refer to one long list. This keeps the work in proportion to the size of the file.
+  void spend(size_t count) {
+    require(count <= allowance_, "its tables share far too much: {}", kDamaged);
+    allowance_ -= count;
+  }
+
+  template <class T, class Item = typename flatbuffers::Vector<T>::return_type>
+  std::vector<Item> items(const flatbuffers::Vector<T>* list) {
+    spend(flatbuffers::VectorLength(list));
+    return list != nullptr ? std::vector<Item>(list->begin(), list->end()) : std::vector<Item>();
+  }
+
+  std::string text(const flatbuffers::String* string) {
+    spend(flatbuffers::VectorLength(string));
+    return flatbuffers::GetString(string);
+  }
+
+  Buffer data(uint32_t index) const {
+    if (index == 0) return {};
+    const fb::Buffer& buffer = *entry(model_->buffers(), index, "buffer");
+    if (buffer.offset() > 1) return at_place(kDamaged, [&] { return bytes_.slice(buffer.offset(), buffer.size()); });
+    if (buffer.data() == nullptr) return {};
+    return bytes_.slice(reinterpret_cast<const std::byte*>(buffer.data()->data()) - bytes_.data(),
+                        buffer.data()->size());
+  }
+
+  /// With no key, the one of subgraph 0, or null.
+  const fb::Signature* choose_signature(const std::string& key) {
+    const fb::Signature* chosen = nullptr;
+    for (const fb::Signature* signature : items(model_->signatures())) {
+      const std::string name = text(signature->key());
+      if (chosen == nullptr && (key.empty() ? signature->subgraph_index() == 0 : name == key)) {
+        chosen = signature;
+        file_.signature = name;
+      } else {
+        file_.other_signatures.push_back(name);
+      }
+    }
+    require(chosen != nullptr || key.empty(), "there is no signature \"{}\"; {}", key,
+            file_.other_signatures.empty() ? "the file has none" : "choose from " + join(file_.other_signatures));
+    return chosen;
+  }
+
+  Quantization read_quantization(const fb::Quantization& stored) {
+    Quantization q{items(stored.scale()), items(stored.zero_point())};
+    if (q.empty() || q.scales == std::vector{0.0f}) return {};
+    if (q.zero_points.size() <= 1) q.zero_points.resize(q.scales.size(), q.zero_points.empty() ? 0 : +q.zero_points[0]);
+    require(q.zero_points.size() == q.scales.size(), "scales and zero points differ in number: {}", kDamaged);
+    if (q.per_channel()) q.axis = stored.quantized_dimension();
+    return q;
+  }
+
+  void add_value(const fb::Tensor& tensor) {
+    Value value{text(tensor.name())};
+    if (value.name.empty()) value.name = message("#{}", graph().values.size());
+    const auto sizes = items(tensor.shape()), open = items(tensor.shape_signature());
+    Shape shape(sizes.begin(), sizes.end());
+    for (size_t axis = 0; open.size() == shape.size() && axis < shape.size(); ++axis) {
+      if (open[axis] == kOpen && data(tensor.buffer()).empty()) shape[axis] = kOpen;
+    }
+    value.type = {{}, to_dims(shape)};
+    std::string& obstacle = obstacles_.emplace_back();
+    try {
+      value.type.dtype = DataType::Deserialize(tensor.type());
+      if (element_size(value.type.dtype) == 0) obstacle = message("{} tensors are not supported", value.type.dtype);
+    } catch (const Unsupported& error) {
+      obstacle = error.what();
+    }
+    const fb::Quantization* quantization = is_integer(value.type.dtype) ? tensor.quantization() : nullptr;
+    if (quantization != nullptr && quantization->details_kind() != 0) {
+      obstacle = "blockwise and custom quantisation are not supported";
+    } else if (quantization != nullptr) {
+      value.type.quantization = read_quantization(*quantization);
+    }
+    if (tensor.sparsity() != nullptr) obstacle = "sparse tensors are not supported";
+    if (tensor.is_variable()) obstacle = "variable tensors are not supported";
+    if (tensor.external_buffer() != 0) obstacle = "weights in external files are not supported";
+    graph().add_value(std::move(value));
+  }
+
+  void read_constant(const fb::Tensor& tensor, Value& value) {
+    const Buffer bytes = data(tensor.buffer());
+    if (bytes.empty() && element_count(value.type.dims) != 0) return;
+    // These are sizes, positions or biases, and a bias takes its scale from its operator whatever the file says.
+    if (element_size(value.type.dtype) >= 4) value.type.quantization = {};
+    value.constant = DataBuffer::Deserialize(value.type.dtype, value.type.shape(), bytes, value.type.quantization);
+    if (value.constant.buffer().data() != bytes.data()) spend(bytes.size());
+  }
+
+  ValueId value_id(int64_t index) const {
+    entry(subgraph_->tensors(), index, "tensor");
+    return static_cast<ValueId>(index);
+  }
+
+  void read_ports(const fb::Signature* signature) {
+    std::map<std::string, ValueId> named;
+    const auto read = [&](const auto* indices, const auto* keys) {
+      std::multimap<ValueId, std::string> unused_keys;
+      for (const fb::TensorMap* key : items(keys))
+        unused_keys.emplace(value_id(key->tensor_index()), text(key->name()));
+      std::vector<Port> ports;
+      for (const int32_t index : items(indices)) {
+        // Names need not be unique in a file, but users must be able to tell its inputs and outputs apart.
+        std::string& name = graph().values[value_id(index)].name;
+        if (named.emplace(name, index).first->second != index) name = message("#{}", index);
+        spend(name.size());
+        const auto key = unused_keys.lower_bound(index);
+        const bool has_key = key != unused_keys.end() && key->first == index;
+        ports.push_back({name, index, has_key ? unused_keys.extract(key).mapped() : ""});
+      }
+      return ports;
+    };
+    graph().inputs = read(subgraph_->inputs(), signature != nullptr ? signature->inputs() : nullptr);
+    graph().outputs = read(subgraph_->outputs(), signature != nullptr ? signature->outputs() : nullptr);
+    std::set<ValueId> fed;
+    for (const Port& port : graph().inputs) {
+      require(fed.insert(port.value).second, "the input \"{}\" is listed twice: {}", port.name, kDamaged);
+    }
+  }
+
+  std::string operator_name(const fb::OperatorCode& stored) {
+    const Code code = std::max(stored.code(), static_cast<Code>(stored.short_code()));
+    if (code == Code::CUSTOM) return "CUSTOM:" + text(stored.custom_name());
+    const std::string name = fb::EnumNameCode(code);
+    return name.empty() ? message("BUILTIN_{}", static_cast<int>(code)) : name;
+  }
+
+  Attributes read_attributes(const fb::Operator& op, Options kind) {
+    const auto* table = static_cast<const flatbuffers::Table*>(op.options());
+    // The runtime does not look at a table of another kind than it expects.
+    if (table == nullptr || op.options_type() == Options::NONE) return read_options(kind, nullptr);
+    if (kind != Options::NONE && op.options_type() != kind) return read_options(kind, nullptr);
+    // The verifier has passed over the tables that the schema does not have.
+    require(table->VerifyTableStart(verifier_) && verifier_.EndTable(), "{}", kDamaged);
+    spend(flatbuffers::ReadScalar<flatbuffers::voffset_t>(table->GetVTable()));
+    return read_options(kind, table);
+  }
+
+  const Node& add_node(const fb::Operator& op) {
+    const fb::OperatorCode& code = *entry(model_->operator_codes(), op.opcode_index(), "operator code");
+    Foreign foreign{operator_name(code), {}, code.version()};
+    if (const Row* row = find_row(foreign.operator_name)) foreign.attributes = read_attributes(op, row->options);
+    const auto operand = [&](int32_t index) {
+      if (!obstacles_[value_id(index)].empty()) foreign.obstacle = obstacles_[index];
+      return index;
+    };
+    ValueIds inputs, outputs;
+    for (const int32_t index : items(op.inputs())) inputs.push_back(index == -1 ? kNone : operand(index));
+    for (const int32_t index : items(op.outputs())) outputs.push_back(operand(index));
+    std::string name = outputs.empty() ? foreign.operator_name : graph().values[outputs[0]].name;
+    spend(name.size());
+    graph().nodes.push_back({std::move(foreign), std::move(inputs), std::move(outputs), std::move(name)});
+    return graph().nodes.back();
+  }
+
+  const Buffer& bytes_;
+  size_t size_;
+  flatbuffers::Verifier verifier_;
+  size_t allowance_;
+  const fb::Model* model_ = nullptr;
+  const fb::SubGraph* subgraph_ = nullptr;
+  /// For each tensor, why no operator can be run on it, or nothing.
+  std::vector<std::string> obstacles_;
+  ModelFile file_;
+};
+
+}  // namespace
+
+ModelFile decode(const Buffer& bytes, const std::string& signature) { return Decoder(bytes).decode(signature); }
+
+}  // namespace nnferry::tflite

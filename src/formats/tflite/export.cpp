@@ -1,0 +1,169 @@
+#include "formats/tflite/export.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ops/numeric.h"
+#include "ops/shape.h"
+
+namespace nnferry::tflite {
+namespace {
+
+std::string describe(const Encoding& encoding) {
+  return (encoding.quantized() ? "quantised " : "") + to_string(encoding.dtype);
+}
+
+/// Inputs and outputs get their own names, and the other values make way.
+void name_uniquely(Graph& graph) {
+  std::vector<bool> is_port(graph.values.size());
+  std::map<std::string, int> taken;
+  for (const auto* ports : {&graph.inputs, &graph.outputs}) {
+    for (const Port& port : *ports) {
+      taken[graph.values[port.value].name = port.name] = 0;
+      is_port[port.value] = true;
+    }
+  }
+  const auto rename = [&](ValueId id) {
+    const std::string stem = graph.values[id].name.empty() ? "tensor" : graph.values[id].name;
+    std::string name = stem;
+    while (!taken.emplace(name, 0).second) name = message("{}_{}", stem, ++taken[stem]);
+    graph.values[id].name = name;
+  };
+  // Backwards, since of the values that stem from one node of the source, it is the last that has its meaning.
+  for (auto id = static_cast<ValueId>(graph.values.size()); id-- > 0;) {
+    if (!is_port[id]) rename(id);
+  }
+}
+
+}  // namespace
+
+Graph Export::run(Graph core) {
+  Export e(rewrite(std::move(core), target_rules(), Weights::KeptCompact));
+  for (size_t i = 0, count = e.graph_.nodes.size(); i < count; ++i) e.translate(e.graph_.nodes[i]);
+  return e.assemble();
+}
+
+Export::Export(Graph core) : Builder(Weights::KeptCompact) {
+  graph_ = std::move(core);
+  separate_outputs();
+  for (const int uses : graph_.use_counts()) links_.push_back({.uses = uses});
+  for (const Node& node : graph_.nodes) {
+    links_[node.output()].producer = &node;
+    for (const ValueId id : node.inputs) {
+      if (id != kNone) links_[id].consumer = &node;
+    }
+  }
+}
+
+/// A tensor has one name, and the runtime fills only the outputs that an operator computes: the others get a copy.
+void Export::separate_outputs() {
+  std::map<ValueId, std::string> names;
+  for (const Port& port : graph_.inputs) names[port.value] = port.name;
+  std::map<std::pair<ValueId, std::string>, ValueId> copies;
+  for (Port& port : graph_.outputs) {
+    if (!is_constant(port.value) && names.emplace(port.value, port.name).first->second == port.name) continue;
+    const auto [copy, is_new] = copies.emplace(std::pair(port.value, port.name), kNone);
+    if (is_new) {  // past `add`, which would fold the copy of a constant
+      copy->second = graph_.add_value({port.name, type(port.value)});
+      graph_.nodes.push_back({Reinterpret{type(port.value)}, {port.value}, {copy->second}, port.name});
+    }
+    port.value = copy->second;
+  }
+}
+
+void Export::translate(const Node& node) {
+  if (node.output() < std::ssize(links_) && links_[node.output()].fused) return;
+  const size_t first_added = graph_.nodes.size();
+  set_name(node.name);
+  node_ = &node;
+  output_ = node.output();
+  version_ = 1;
+  type_checked_ = any_rank_ = false;
+  try {
+    const bool taken = std::ranges::any_of(all_rows(), [&](const Row& row) {
+      row_ = &row;
+      return row.write && row.write(*this);
+    });
+    if (!taken) refuse("TFLite has no operator for it");
+  } catch (const Unsupported& error) {
+    return refusals_.add(node.op.name() + ": " + error.what(), node.name);
+  }
+  Node foreign = *std::exchange(emitted_, {});  // NOLINT(bugprone-unchecked-optional-access): a row has taken it
+  for (size_t i = first_added, end = graph_.nodes.size(); i < end; ++i) translate(graph_.nodes[i]);
+  written_.push_back(std::move(foreign));
+}
+
+Graph Export::assemble() {
+  for (const Port& port : graph_.inputs) {
+    try {
+      DataType::Serialize(type(port.value).dtype);
+    } catch (const Unsupported& error) {
+      refusals_.add(error.what(), port.name);
+    }
+  }
+  refusals_.raise("the model needs what cannot be written as TFLite");
+  graph_.nodes = std::move(written_);
+  Graph graph = finish(graph_.outputs);
+  name_uniquely(graph);
+  return graph;
+}
+
+ValueId Export::as_int32(ValueId list) {
+  if (!is_constant(list)) return cast(*this, list, {Dtype::Int32});
+  const Tensor &wide = (*this)[list].constant, narrow = wide.converted(Dtype::Int32);
+  if (to_vector<int64_t>(narrow) != to_vector<int64_t>(wide)) refuse("its sizes do not fit in int32");
+  return wide.dtype() == Dtype::Int32 ? list : constant(narrow);
+}
+
+ValueId Export::reordered(ValueId weights, const Permutation& order) {
+  if (std::ranges::is_sorted(order)) return weights;
+  if (const ValueId compact = source_through<Cast>(weights); is_constant(compact)) {
+    return cast(*this, add(Transpose{order}, {compact}), type(weights));
+  }
+  const ValueId result = add(Transpose{order}, {weights});
+  // Let go of the original at once, or all weights would be held twice.
+  if (weights < std::ssize(links_) && links_[weights].uses == 1) graph_.values[weights].constant = {};
+  return result;
+}
+
+int64_t Export::fuse_activation() {
+  using enum FusedActivationFunctionType;
+  const Node* next = output_ < std::ssize(links_) && links_[output_].uses == 1 ? links_[output_].consumer : nullptr;
+  const Clamp* clamp = next != nullptr ? next->op.as<Clamp>() : nullptr;
+  if (clamp != nullptr && is_real(result()) && type(next->output()) == result()) {
+    for (const auto activation : {Relu, Relu1, Relu6}) {
+      if (clamp_of(activation) != *clamp) continue;
+      links_[output_ = next->output()].fused = true;
+      return ActivationFunction::Serialize(activation);
+    }
+  }
+  return ActivationFunction::Serialize(None);
+}
+
+void Export::expect_same_scale(const ValueIds& ids) const {
+  for (const ValueId id : ids) {
+    if (type(id).encoding() != result().encoding()) refuse("{} cannot change the scale", fb::EnumNameCode(row_->code));
+  }
+}
+
+void Export::expect_type(const Encoding& encoding) {
+  const auto found = std::ranges::find_if(row_->kernel.types, [&](const Takes& takes) {
+    return takes.dtype == encoding.dtype && (encoding.quantized() || !takes.needs_scale);
+  });
+  if (found == row_->kernel.types.end())
+    refuse("{} does not take {}", fb::EnumNameCode(row_->code), describe(encoding));
+  since(found->version);
+  type_checked_ = true;
+}
+
+bool Export::emit(ValueIds inputs, Attributes attributes) {
+  const char* name = fb::EnumNameCode(row_->code);
+  if (!type_checked_) expect_type(operand_type());
+  const int rank = any_rank_ ? 0 : std::max(operand_type().rank(), result().rank());
+  if (rank > row_->kernel.max_rank) refuse("{} takes ranks up to {}, not {}", name, row_->kernel.max_rank, rank);
+  if (rank > 4) since(row_->kernel.version_above_rank_4);
+  emitted_ = {Foreign{name, std::move(attributes), version_}, std::move(inputs), {output_}, node_->name};
+  return true;
+}
+
+}  // namespace nnferry::tflite

@@ -1,0 +1,83 @@
+// From core ops to foreign nodes, node by node.
+#pragma once
+
+#include "formats/tflite/table.h"
+#include "passes/rewriter.h"
+
+namespace nnferry::tflite {
+
+/// What a Writer sees of one core node. It may prepare operands with more core ops, which are exported in their turn.
+class Export : public Builder {
+ public:
+  /// The graph of Foreign nodes. Throws Unsupported with a list of all that TFLite cannot express.
+  static Graph run(Graph core);
+
+  /// Null if the node is of another op.
+  template <class T>
+  const T* op() const {
+    return node_->op.as<T>();
+  }
+  const ValueIds& operands() const { return node_->inputs; }
+  ValueId operand(size_t index) const { return node_->input(index); }
+  const Type& operand_type(size_t index = 0) const { return type(operand(index)); }
+  const Type& result() const { return type(node_->output()); }
+  /// The first operand of the T that computes a value, or kNone if no T does.
+  template <class T>
+  ValueId source_through(ValueId id) const {
+    const Node* node = id < std::ssize(links_) ? links_[id].producer : producer(id);
+    return node != nullptr && node->op.is<T>() ? node->inputs[0] : kNone;
+  }
+
+  /// A list of sizes or positions in int32, which is all that some kernels take.
+  ValueId as_int32(ValueId list);
+  /// Weights with their axes in another order. Compact ones stay compact.
+  ValueId reordered(ValueId weights, const Permutation& order);
+  /// Takes in the Clamp that follows if that can be, and returns the code of the fused activation.
+  int64_t fuse_activation();
+  /// Raises the version of the operator.
+  void since(int version) { version_ = std::max(version_, version); }
+  /// Refuses the node unless these operands are stored like its result, for kernels that do not rescale.
+  void expect_same_scale(const ValueIds& ids) const;
+  /// Finds the version for a type, or refuses the node. Without a call of this, `emit` checks the first core operand.
+  void expect_type(const Encoding& encoding);
+  /// For kernels whose limit on the rank does not hold for this node.
+  void allow_any_rank() { any_rank_ = true; }
+  /// Writes the node as the operator of the row. Returns true.
+  bool emit(ValueIds inputs, Attributes attributes = {});
+
+ private:
+  struct Links {
+    const Node* producer = nullptr;
+    const Node* consumer = nullptr;  ///< Any one of them.
+    int uses = 0;
+    bool fused = false;  ///< The operator in front computes it too.
+  };
+
+  explicit Export(Graph core);
+  void separate_outputs();
+  void translate(const Node& node);
+  Graph assemble();
+
+  std::vector<Links> links_;
+  std::deque<Node> written_;
+  Refusals refusals_;
+
+  // Of the node at hand.
+  const Node* node_ = nullptr;
+  const Row* row_ = nullptr;
+  ValueId output_ = kNone;
+  int version_ = 1;
+  bool type_checked_ = false, any_rank_ = false;
+  std::optional<Node> emitted_;
+};
+
+/// The rewrites that leave only such core ops as the rows can write.
+Rules target_rules();
+
+/// The writer of an operator that takes the operands of a T as they are, and no options.
+template <class T>
+bool write_plainly(Export& e) {
+  return e.op<T>() != nullptr && e.emit(e.operands());
+}
+
+}  // namespace nnferry::tflite

@@ -1,0 +1,59 @@
+#include "formats/tflite/format.h"
+
+#include "formats/tflite/codec.h"
+#include "formats/tflite/export.h"
+
+namespace nnferry::tflite {
+namespace {
+
+class TfLite final : public Format {
+ public:
+  std::string name() const override { return "tflite"; }
+  std::string extension() const override { return ".tflite"; }
+
+  bool recognises(const Buffer& bytes) const override {
+    return bytes.size() >= 8 && fb::ModelBufferHasIdentifier(bytes.data());
+  }
+
+  ModelFile read(const Buffer& bytes, const std::string& signature) const override { return decode(bytes, signature); }
+
+  /// By its name, or else by its key in the signature.
+  ValueId find_value(const Graph& graph, std::string_view name) const override {
+    const auto find_port = [&](const std::string Port::*label) {
+      for (const auto* ports : {&graph.inputs, &graph.outputs}) {
+        const auto port = std::ranges::find(*ports, name, label);
+        if (port != ports->end() && !name.empty()) return port->value;
+      }
+      return kNone;
+    };
+    ValueId id = find_port(&Port::name);
+    if (id == kNone) id = Format::find_value(graph, name);
+    return id != kNone ? id : find_port(&Port::key);
+  }
+
+  const Reader* reader(std::string_view operator_name) const override {
+    const Row* row = find_row(operator_name);
+    return row != nullptr ? &row->read : nullptr;
+  }
+
+  std::vector<OperatorSupport> operators() const override {
+    std::vector<OperatorSupport> result;
+    for (const Row& row : all_rows()) result.push_back({fb::EnumNameCode(row.code), true, row.write != nullptr});
+    std::ranges::sort(result, {}, &OperatorSupport::name);
+    return result;
+  }
+
+  void write(ModelFile file, const Sink& sink) const override {
+    file.graph = Export::run(std::move(file.graph));
+    encode(file, sink);
+  }
+};
+
+}  // namespace
+
+const Format& format() {
+  static const TfLite instance;
+  return instance;
+}
+
+}  // namespace nnferry::tflite

@@ -1,0 +1,16 @@
+// Options tables as attributes and back, by reflection on the schema, so that no operator needs codec code.
+#pragma once
+
+#include "graph/foreign.h"
+#include "tflite_generated.h"
+
+namespace nnferry::tflite {
+
+/// Every field of a table of this kind, with defaults for what a verified `table` leaves out or if it is null.
+/// A field that is set and that the schema does not know becomes an Opaque attribute, which refuses the node.
+Attributes read_options(fb::Options kind, const flatbuffers::Table* table);
+
+flatbuffers::Offset<void> write_options(flatbuffers::FlatBufferBuilder& builder, fb::Options kind,
+                                        const Attributes& attributes);
+
+}  // namespace nnferry::tflite

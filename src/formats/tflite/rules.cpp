@@ -1,0 +1,71 @@
+// What TFLite has no operator for, in terms of what it has.
+#include "passes/rules.h"
+#include "formats/tflite/export.h"
+#include "ops/image.h"
+#include "ops/numeric.h"
+#include "ops/shape.h"
+
+namespace nnferry::tflite {
+namespace {
+
+/// Rearranges compact weights before they are widened, so that it is done once and not on every run.
+ValueId rearrange_compact_weights(Rewriter& r, const Node& node) {
+  const Node* widening = node.op.is<Reshape, Transpose>() ? r.producer<Cast>(node.inputs[0]) : nullptr;
+  if (widening == nullptr || !r.is_constant(widening->inputs[0])) return kNone;
+  if (node.op.is<Reshape>() && !r.is_constant(node.inputs[1])) return kNone;
+  ValueIds inputs = node.inputs;
+  inputs[0] = widening->inputs[0];
+  try {
+    return r.add(widening->op, {r.add(node.op, inputs)});
+  } catch (const Unsupported&) {  // the new shape has no axis for the scales
+    return kNone;
+  }
+}
+
+/// A window over one axis is one over two, of height 1.
+ValueId add_height(Rewriter& r, const Node& node) {
+  ValueIds inputs = node.inputs;
+  const auto lifted = [&](auto op) {
+    op.window.axes.insert(op.window.axes.begin(), WindowAxis{});
+    inputs[0] = unsqueeze(r, inputs[0], 1);
+    return squeeze(r, r.add(op, inputs, r.type(node.output())), {1});
+  };
+  if (const auto* pool = node.op.as<Pool>(); pool != nullptr && pool->window.rank() == 1) return lifted(*pool);
+  const auto* conv = node.op.as<Conv>();
+  if (conv == nullptr || conv->window.rank() != 1) return kNone;
+  inputs[Conv::kWeights] = unsqueeze(r, inputs[Conv::kWeights], conv->order == Conv::OutputsFirst ? 1 : 0);
+  if (conv->transposed) {
+    inputs[Conv::kOutputSize] = concat(r, {r.ints({1}), cast(r, inputs[Conv::kOutputSize], {Dtype::Int32})}, 0);
+  }
+  return lifted(*conv);
+}
+
+/// Only CONV_2D and DEPTHWISE_CONV_2D have groups.
+ValueId split_other_groups(Rewriter& r, const Node& node) {
+  const auto* conv = node.op.as<Conv>();
+  if (conv == nullptr || (conv->window.rank() == 2 && !conv->transposed)) return kNone;
+  return split_groups(r, node);
+}
+
+ValueId expand_other_clamps(Rewriter& r, const Node& node) {
+  const auto* clamp = node.op.as<Clamp>();
+  if (clamp == nullptr) return kNone;
+  const Type& type = r.type(node.inputs[0]);
+  const bool is_relu = *clamp == Clamp::relu() || *clamp == Clamp::relu6() || *clamp == Clamp{-1, 1};
+  return is_relu && is_real(type) ? kNone : expand_clamp(r, node);
+}
+
+ValueId drop_empty_reduction(Rewriter& r, const Node& node) {
+  const auto* reduce = node.op.as<Reduce>();
+  return reduce != nullptr && reduce->axes.empty() ? cast(r, node.inputs[0], r.type(node.output())) : kNone;
+}
+
+}  // namespace
+
+Rules target_rules() {
+  return cleanup_rules() + Rules{rearrange_compact_weights, apply_conv_scale,    add_height,
+                                 split_other_groups,        unfold_padding,      expand_other_clamps,
+                                 expand_activation,         drop_empty_reduction};
+}
+
+}  // namespace nnferry::tflite
