@@ -28,17 +28,25 @@ std::vector<int> Graph::use_counts() const {
 }
 
 void Graph::prune() {
-  std::vector<bool> needed(values.size()), fed(values.size());
-  for (const Port& port : inputs) fed[port.value] = true;
-  for (const Port& port : outputs) needed[port.value] = true;
+  // By a list of pending values and not in one sweep, since a foreign graph may have edges that loop back.
+  std::vector<int> producers(values.size(), kNone);
+  for (int i = 0; i < std::ssize(nodes); ++i) {
+    for (const ValueId id : nodes[i].outputs) producers[id] = i;
+  }
+  for (const Port& port : inputs) producers[port.value] = kNone;
+  std::vector<bool> needed(nodes.size());
+  ValueIds pending;
+  for (const Port& port : outputs) pending.push_back(port.value);
+  while (!pending.empty()) {
+    const int producer = pending.back() == kNone ? kNone : producers[pending.back()];
+    pending.pop_back();
+    if (producer == kNone || needed[producer]) continue;
+    needed[producer] = true;
+    pending.insert(pending.end(), nodes[producer].inputs.begin(), nodes[producer].inputs.end());
+  }
   std::deque<Node> kept;
-  for (; !nodes.empty(); nodes.pop_back()) {
-    Node& node = nodes.back();
-    if (std::ranges::none_of(node.outputs, [&](ValueId id) { return needed[id] && !fed[id]; })) continue;
-    for (const ValueId id : node.inputs) {
-      if (id != kNone) needed[id] = true;
-    }
-    kept.push_front(std::move(node));
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (needed[i]) kept.push_back(std::move(nodes[i]));
   }
   nodes = std::move(kept);
 
