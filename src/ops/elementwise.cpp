@@ -34,10 +34,13 @@ auto define(Unary::Kind kind, Visitor visit) {
     case Sqrt: return real("Sqrt", [](double x) { return std::sqrt(x); });
     case Rsqrt: return real("Rsqrt", [](double x) { return 1 / std::sqrt(x); });
     case Exp: return real("Exp", [](double x) { return std::exp(x); });
+    case Expm1: return real("Expm1", [](double x) { return std::expm1(x); });
     case Log: return real("Log", [](double x) { return std::log(x); });
+    case Log1p: return real("Log1p", [](double x) { return std::log1p(x); });
     case Sin: return real("Sin", [](double x) { return std::sin(x); });
     case Cos: return real("Cos", [](double x) { return std::cos(x); });
     case Erf: return real("Erf", [](double x) { return std::erf(x); });
+    case Erfc: return real("Erfc", [](double x) { return std::erfc(x); });
     case Tanh: return real("Tanh", [](double x) { return std::tanh(x); });
     case Sigmoid: return real("Sigmoid", sigmoid);
     case Silu: return real("Silu", [](double x) { return x * sigmoid(x); });
