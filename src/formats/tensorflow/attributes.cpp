@@ -1,0 +1,109 @@
+#include "formats/tensorflow/attributes.h"
+
+#include <algorithm>
+
+namespace nnferry::tensorflow {
+namespace {
+
+DataType data_type(int number) {
+  if (!pb::Type_IsValid(number)) return DataType::Unknown;
+  constexpr int kReference = pb::DT_FLOAT_REF - pb::DT_FLOAT;
+  return *data_type_named(to_string(static_cast<DataType>(number % kReference)));
+}
+
+ShapeAttribute shape_of(const pb::Shape& shape) {
+  if (shape.unknown_rank()) return {};
+  Shape sizes;
+  for (const pb::Shape::Dim& dim : shape.dim()) {
+    require(dim.size() >= kOpen, "a shape has the size {}", dim.size());
+    sizes.push_back(dim.size());
+  }
+  return {sizes};
+}
+
+Attribute list_of(const pb::List& list) {
+  if (list.s_size() + list.f_size() + list.b_size() + list.shape_size() + list.tensor_size() + list.func_size() > 0) {
+    return Opaque{"a list of something other than integers or types"};
+  }
+  if (list.type().empty()) return Ints(list.i().begin(), list.i().end());
+  std::vector<DataType> types;
+  for (const int number : list.type()) types.push_back(data_type(number));
+  return types;
+}
+
+/// `count` elements of type Stored: those listed, and then the last of them again and again. None listed means zeros.
+template <class Stored, class List>
+Buffer expand(const List& listed, int64_t count) {
+  require(listed.size() <= count, "a constant of {} elements lists {}", count, listed.size());
+  if (listed.empty()) return Buffer::zeros(count * sizeof(Stored));
+  Buffer buffer = Buffer::allocate(count * sizeof(Stored));
+  auto* first = reinterpret_cast<Stored*>(buffer.data());
+  Stored* rest = std::copy(listed.begin(), listed.end(), first);
+  std::fill(rest, first + count, rest[-1]);
+  return buffer;
+}
+
+Buffer listed_elements(const pb::Tensor& tensor, DataType dtype, int64_t count) {
+  using enum DataType;
+  switch (dtype) {
+    case Float32: return expand<float>(tensor.float_val(), count);
+    case Float64: return expand<double>(tensor.double_val(), count);
+    case Float16:
+    case BFloat16: return expand<uint16_t>(tensor.half_val(), count);
+    case Bool: return expand<bool>(tensor.bool_val(), count);
+    case Int64: return expand<int64_t>(tensor.int64_val(), count);
+    case UInt32: return expand<uint32_t>(tensor.uint32_val(), count);
+    case UInt64: return expand<uint64_t>(tensor.uint64_val(), count);
+    default: break;
+  }
+  switch (element_size(dtype)) {
+    case 1: return expand<uint8_t>(tensor.int_val(), count);
+    case 2: return expand<uint16_t>(tensor.int_val(), count);
+    default: return expand<int32_t>(tensor.int_val(), count);
+  }
+}
+
+}  // namespace
+
+Attributes AttributeDecoder::decode(pb::Node& node) {
+  Attributes attributes;
+  for (pb::Node::Entry& entry : *node.mutable_attr()) {
+    if (!entry.key().starts_with('_')) attributes.insert_or_assign(entry.key(), decode(*entry.mutable_value()));
+  }
+  return attributes;
+}
+
+Attribute AttributeDecoder::decode(pb::Attribute& attribute) {
+  switch (attribute.kind_case()) {
+    case pb::Attribute::kS: return attribute.s();
+    case pb::Attribute::kI: return attribute.i();
+    case pb::Attribute::kF: return attribute.f();
+    case pb::Attribute::kB: return attribute.b();
+    case pb::Attribute::kType: return data_type(attribute.type());
+    case pb::Attribute::kShape: return shape_of(attribute.shape());
+    case pb::Attribute::kTensor: return decode(*attribute.mutable_tensor());
+    case pb::Attribute::kFunc: return Opaque{"a function"};
+    case pb::Attribute::kPlaceholder: return Opaque{"a parameter of a function"};
+    default: return list_of(attribute.list());  // early files leave an empty list unset
+  }
+}
+
+Attribute AttributeDecoder::decode(pb::Tensor& tensor) {
+  const DataType dtype = data_type(tensor.dtype());
+  const bool is_number = is_float(dtype) || is_integer(dtype) || dtype == DataType::Bool;
+  if (!is_number || dtype == DataType::Int4) return Opaque{message("a tensor of type {}", dtype)};
+  const std::optional<Shape> shape = shape_of(tensor.tensor_shape()).shape;
+  require(shape.has_value(), "a constant has no rank");
+  if (!tensor.tensor_content().empty()) {
+    return Tensor(dtype, *shape, Buffer::adopt(std::move(*tensor.mutable_tensor_content())));
+  }
+  const int64_t count = element_count(*shape);
+  const int64_t growth =
+      count * static_cast<int64_t>(element_size(dtype)) - static_cast<int64_t>(tensor.ByteSizeLong());
+  if (growth > room_)
+    return Opaque{"a repeated value that takes the file's constants past the limit of 1 GiB of growth"};
+  room_ -= std::max<int64_t>(growth, 0);
+  return Tensor(dtype, *shape, listed_elements(tensor, dtype, count));
+}
+
+}  // namespace nnferry::tensorflow

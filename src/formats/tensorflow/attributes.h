@@ -1,0 +1,23 @@
+// From the attributes of a GraphDef's nodes to ours.
+#pragma once
+
+#include "graph/foreign.h"
+#include "nnferry_graphdef.pb.h"
+
+namespace nnferry::tensorflow {
+
+/// One per file, since it limits how far all of the file's constants together may grow.
+class AttributeDecoder {
+ public:
+  /// Moves the bytes of tensors out of `node`. Attributes that start with "_" are notes, and are dropped.
+  Attributes decode(pb::Node& node);
+
+ private:
+  Attribute decode(pb::Attribute& attribute);
+  Attribute decode(pb::Tensor& tensor);
+
+  /// Bytes left for repeating the last element of constants.
+  int64_t room_ = int64_t{1} << 30;
+};
+
+}  // namespace nnferry::tensorflow

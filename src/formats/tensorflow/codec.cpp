@@ -1,0 +1,113 @@
+#include "formats/tensorflow/codec.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/text_format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "graph/message.h"
+
+namespace nnferry::tensorflow {
+namespace {
+
+namespace protobuf = google::protobuf;
+
+constexpr size_t kLargestFile = std::numeric_limits<int>::max();  // protobuf's own limit
+
+int stream_size(std::string_view bytes) { return static_cast<int>(std::min(bytes.size(), kLargestFile)); }
+
+/// Walks the start of a binary message, which may be cut short.
+class Probe {
+ public:
+  explicit Probe(std::string_view bytes) : in_(reinterpret_cast<const uint8_t*>(bytes.data()), stream_size(bytes)) {}
+
+  /// Whether the next field has this number and holds text or a message.
+  bool enters(uint32_t field) { return in_.ReadTag() == (field << 3 | 2) && in_.ReadVarintSizeAsInt(&length_); }
+  bool skips(uint32_t field) { return enters(field) && in_.Skip(length_); }
+
+ private:
+  protobuf::io::CodedInputStream in_;
+  int length_ = 0;
+};
+
+/// A node, with its name and then its operator.
+bool is_binary(std::string_view bytes) {
+  Probe probe(bytes);
+  return probe.enters(1) && probe.skips(1) && probe.enters(2);
+}
+
+/// Schema version 1, then a meta graph with its description.
+bool is_saved_model(std::string_view bytes) {
+  if (!bytes.starts_with("\x08\x01")) return bytes.starts_with("saved_model_schema_version");
+  Probe probe(bytes.substr(2));
+  return probe.enters(2) && probe.skips(1) && probe.enters(2);
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+/// Keeps the first complaint, which protobuf would otherwise log.
+class Complaint final : public protobuf::io::ErrorCollector {
+ public:
+  void AddError(int line, int /*column*/, const std::string& text) override {
+    if (first.empty()) first = message("line {}: {}", line + 1, text);
+  }
+  /// Unknown fields are warnings. Outside the parts that are skipped, a misspelt one would change the result.
+  void AddWarning(int line, int column, const std::string& text) override {
+    if (text.find(pb::Unread::descriptor()->full_name()) == std::string::npos) AddError(line, column, text);
+  }
+
+  std::string first;
+};
+
+/// A field of a GraphDef, and then its value.
+bool is_text(std::string_view bytes) {
+  constexpr size_t kLongestHeader = 1 << 16;
+  const std::string_view start = without_byte_order_mark(bytes).substr(0, kLongestHeader);
+  protobuf::io::ArrayInputStream stream(start.data(), stream_size(start));
+  Complaint complaint;
+  protobuf::io::Tokenizer tokens(&stream, &complaint);
+  tokens.set_comment_style(protobuf::io::Tokenizer::SH_COMMENT_STYLE);
+  const auto next = [&] { return tokens.Next() ? tokens.current().text : ""; };
+  const std::string field = next(), opening = next();
+  return (opening == "{" || opening == ":" || opening == "<") &&
+         pb::GraphDef::descriptor()->FindFieldByName(field) != nullptr;
+}
+
+pb::GraphDef parse_text(std::string_view text) {
+  protobuf::io::ArrayInputStream stream(text.data(), stream_size(text));
+  Complaint complaint;
+  protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&complaint);
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(100);
+  pb::GraphDef graph;
+  const bool parsed = parser.Parse(&stream, &graph);
+  require(parsed && complaint.first.empty(),
+          "the GraphDef text is cut short or damaged: {} Mend it, or export it again", complaint.first);
+  return graph;
+}
+
+}  // namespace
+
+bool starts_like_graphdef(std::string_view bytes) {
+  return is_binary(bytes) || is_saved_model(bytes) || is_text(bytes);
+}
+
+pb::GraphDef parse(std::string_view bytes) {
+  require(!is_saved_model(bytes),
+          "this is part of a SavedModel, not a frozen GraphDef; freeze it with TensorFlow's "
+          "convert_variables_to_constants_v2");
+  require(bytes.size() <= kLargestFile, "a GraphDef cannot be larger than 2 GiB");
+  if (!is_binary(bytes)) return parse_text(without_byte_order_mark(bytes));
+  pb::GraphDef graph;
+  require(graph.ParseFromArray(bytes.data(), stream_size(bytes)),
+          "the GraphDef is truncated or damaged; fetch or export it again");
+  return graph;
+}
+
+}  // namespace nnferry::tensorflow

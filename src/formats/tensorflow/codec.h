@@ -1,0 +1,14 @@
+// Between the bytes of a GraphDef, binary or text, and its messages.
+#pragma once
+
+#include <string_view>
+
+#include "nnferry_graphdef.pb.h"
+
+namespace nnferry::tensorflow {
+
+/// By the first few bytes. Also true of a SavedModel's graph file, so that `parse` can say what that is.
+bool starts_like_graphdef(std::string_view bytes);
+pb::GraphDef parse(std::string_view bytes);
+
+}  // namespace nnferry::tensorflow

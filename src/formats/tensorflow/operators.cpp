@@ -1,0 +1,61 @@
+#include "formats/tensorflow/operators.h"
+
+namespace nnferry::tensorflow {
+namespace {
+
+ValueIds read_checked(Import& n, const Signature& signature, const Reader& read) {
+  if (n.has(kWaitsForAssignment)) refuse("it waits for an assignment, and variables are not supported");
+  for (const Signature::Parameter& parameter : signature.attributes) {
+    if (parameter.describes_arguments) n.ignore(parameter.name);
+  }
+  const std::vector<DataType> expected = Signature::types(signature.inputs, n.op().attributes);
+  require(n.inputs().size() == expected.size(), "it has {} inputs, and takes {}", n.inputs().size(), expected.size());
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const DataType given = n.b.type(n[i]).dtype;
+    require(given == expected[i], "its input {} is {}, and must be {}", i, given, expected[i]);
+  }
+  return read(n);
+}
+
+std::map<std::string, Operator, std::less<>> build_table() {
+  std::map<std::string, Operator, std::less<>> table;
+  for (const auto family : {source_rows, math_rows, network_rows, array_rows, quantization_rows}) {
+    for (Row& row : family()) {
+      Operator& entry = table.emplace(row.name, Operator{Signature(row.signature)}).first->second;
+      if (!row.read) continue;
+      entry.read = [&entry, read = std::move(row.read)](Import& n) { return read_checked(n, entry.signature, read); };
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+Row::Row(std::string name, std::string signature, Reader read)
+    : name(std::move(name)), signature(std::move(signature)), read(std::move(read)) {}
+
+Row::Row(std::string name, std::string signature, const std::function<ValueId(Import&)>& read)
+    : Row(std::move(name), std::move(signature), Reader([read](Import& n) { return ValueIds{read(n)}; })) {}
+
+const std::map<std::string, Operator, std::less<>>& operator_table() {
+  static const auto table = build_table();
+  return table;
+}
+
+const Operator* find_operator(std::string_view name) {
+  const auto found = operator_table().find(name);
+  return found == operator_table().end() ? nullptr : &found->second;
+}
+
+bool is_channels_first(Import& n) {
+  const auto& layout = n.get<std::string>("data_format");
+  if (layout == "NCHW" || layout == "NCDHW") return true;
+  if (layout == "NHWC" || layout == "NDHWC") return false;
+  refuse("the data format {} is not supported", layout);
+}
+
+ValueId in_data_format(Import& n, ValueId x, const std::function<ValueId(ValueId)>& work) {
+  return is_channels_first(n) ? channels_to_first(n.b, work(channels_to_last(n.b, x))) : work(x);
+}
+
+}  // namespace nnferry::tensorflow
