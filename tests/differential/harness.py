@@ -1,0 +1,151 @@
+"""Runs a model with nnferry, TensorFlow and LiteRT, and compares. Tensors travel in dictionaries, by name."""
+
+import json
+import os
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+COMMAND = Path(os.environ.get("NNFERRY", Path(__file__).parents[2] / "build/bin/nnferry")).resolve()
+TOLERANCE = 1e-5
+
+
+def nnferry(*arguments, status=0):
+    """Returns what the command printed: to stdout if it is to succeed, else to stderr."""
+    done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, check=False)
+    assert done.returncode == status, done.stderr
+    return done.stderr if status else done.stdout
+
+
+def inspect(path, *flags):
+    return json.loads(nnferry("inspect", path, "--json", *flags))
+
+
+def run_nnferry(path, feeds, *flags):
+    np.savez("inputs.npz", **feeds)
+    nnferry("run", path, "inputs.npz", "-o", "outputs.npz", *flags)
+    with np.load("outputs.npz") as outputs:
+        return dict(outputs)
+
+
+def run_tensorflow(graph_def, feeds, outputs):
+    """Node by node as written, without TensorFlow's own rewrites."""
+    config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=1, intra_op_parallelism_threads=1)
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+    with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
+        tf.import_graph_def(graph_def, name="")
+        results = session.run({name: f"{name}:0" for name in outputs}, {f"{k}:0": v for k, v in feeds.items()})
+    return {name: np.asarray(value) for name, value in results.items()}
+
+
+def run_litert(path, feeds, plain=False):
+    """`plain` picks LiteRT's reference kernels in place of those that its users get."""
+    kernels = OpResolverType.BUILTIN_REF if plain else OpResolverType.AUTO
+    interpreter = Interpreter(model_path=str(path), num_threads=1, experimental_op_resolver_type=kernels)
+    inputs = interpreter.get_input_details()
+    for tensor in inputs:
+        if tuple(tensor["shape"]) != feeds[tensor["name"]].shape:
+            interpreter.resize_tensor_input(tensor["index"], feeds[tensor["name"]].shape, strict=True)
+    interpreter.allocate_tensors()
+    for tensor in inputs:
+        interpreter.set_tensor(tensor["index"], feeds[tensor["name"]])
+    interpreter.invoke()
+    return {tensor["name"]: interpreter.get_tensor(tensor["index"]) for tensor in interpreter.get_output_details()}
+
+
+def convert(source, *flags, target="converted.tflite"):
+    nnferry("convert", source, target, *flags)
+    return Path(target)
+
+
+def assert_close(got, wanted, tolerance=TOLERANCE, steps=0):
+    """Floats within `tolerance` of each output's largest finite value, integers within `steps`."""
+    assert sorted(got) == sorted(wanted)
+    for name, want in wanted.items():
+        assert (got[name].dtype, got[name].shape) == (want.dtype, want.shape), name
+        if want.dtype.kind == "f":
+            bound = tolerance * float(np.abs(want[np.isfinite(want)]).max(initial=0))
+            np.testing.assert_allclose(got[name], want, rtol=0, atol=bound, err_msg=name)
+        elif steps:
+            np.testing.assert_allclose(got[name].astype(np.int64), want, rtol=0, atol=steps, err_msg=name)
+        else:
+            np.testing.assert_array_equal(got[name], want, err_msg=name)
+
+
+@dataclass
+class Frozen:
+    """A graph with the inputs x0, x1... and the outputs y0, y1..."""
+
+    graph_def: tf.compat.v1.GraphDef
+    outputs: list[str]
+
+    def write(self, name="model.pb"):
+        Path(name).write_bytes(self.graph_def.SerializeToString())
+        return Path(name)
+
+    def run(self, feeds):
+        return run_tensorflow(self.graph_def, feeds, self.outputs)
+
+
+def named(inputs):
+    return {f"x{i}": np.asarray(value) for i, value in enumerate(inputs)}
+
+
+def freeze(build, inputs, shapes=None):
+    """`build` takes a tensor per input and gives one or a list. `shapes` are declared in place of the inputs' own."""
+    feeds = named(inputs)
+    shapes = shapes or [value.shape for value in feeds.values()]
+    with tf.Graph().as_default() as graph:
+        pairs = zip(feeds.items(), shapes, strict=True)
+        results = build(*[tf.compat.v1.placeholder(value.dtype, shape, name) for (name, value), shape in pairs])
+        outputs = [tf.identity(result, f"y{i}").op.name for i, result in enumerate(tf.nest.flatten(results))]
+    graph_def = graph.as_graph_def()
+    needed = ancestors(graph.get_operation_by_name(name) for name in [*feeds, *outputs])
+    nodes = [node for node in graph_def.node if node.name in needed]
+    return Frozen(tf.compat.v1.GraphDef(node=nodes, versions=graph_def.versions), outputs)
+
+
+def ancestors(operations):
+    """The names of these operations and of all that they wait for."""
+    names, pending = set(), list(operations)
+    while pending:
+        operation = pending.pop()
+        if operation.name not in names:
+            names.add(operation.name)
+            pending += [tensor.op for tensor in operation.inputs] + operation.control_inputs
+    return names
+
+
+def check(build, *inputs, shapes=None, also=(), judge=None, refusal=None, tolerance=TOLERANCE):
+    """nnferry must compute what TensorFlow does, and so must LiteRT with the converted file, whose operators are
+    returned with their counts.
+
+    `also` holds further lists of inputs. `judge` builds an equivalent graph for TensorFlow, where that has no CPU
+    kernel for the graph itself. `refusal` is part of the message with which the conversion must be refused.
+    """
+    model = freeze(build, inputs, shapes)
+    path, judged = model.write(), freeze(judge, inputs, shapes) if judge else model
+    samples = [(feeds, judged.run(feeds)) for feeds in map(named, [inputs, *also])]
+    for feeds, wanted in samples:
+        assert_close(run_nnferry(path, feeds), wanted, tolerance)
+    if refusal:
+        assert refusal in nnferry("convert", path, "converted.tflite", status=3)
+        return None
+    converted = convert(path)
+    for feeds, wanted in samples:
+        assert_close(run_litert(converted, feeds), wanted, tolerance)
+    return Counter(inspect(converted)["operators"])
+
+
+def sample(rng, *shape, dtype=np.float32):
+    """Floats around zero, small integers of both signs where the type has them, or truth values."""
+    kind = np.dtype(dtype).kind
+    if kind == "f":
+        return np.asarray(rng.standard_normal(shape), dtype)
+    return np.asarray(rng.integers(-9 if kind == "i" else 0, 2 if kind == "b" else 10, shape), dtype)
