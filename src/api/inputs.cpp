@@ -105,7 +105,7 @@ const std::vector<Tensor>& InputSlots::all() const {
 
 std::vector<Tensor> make_up_inputs(const std::vector<TensorInfo>& inputs, const InputRecipe& recipe) {
   // The standard fixes the generator's sequence, but not that of its distributions.
-  std::mt19937 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same every time
+  std::mt19937 random;
   std::vector<Tensor> tensors;
   for (const TensorInfo& input : inputs) {
     const auto [low, high] = made_up_range(input, recipe.positive);

@@ -3,6 +3,7 @@
 #include <stb/stb_image.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cmath>
 
@@ -40,25 +41,53 @@ float mixed(const Mix& mix, const T* line, int64_t stride) {
   return sum;
 }
 
+/// The decoder reads zeros past the end of a BMP or a GIF without complaint, so this watches for it.
+struct WatchedFile {
+  std::string_view rest;
+  bool overrun = false;
+
+  static WatchedFile& at(void* self) { return *static_cast<WatchedFile*>(self); }
+  void skip(size_t count) { rest.remove_prefix(std::min(count, rest.size())); }
+  int read(char* target, size_t wanted) {
+    const size_t count = rest.copy(target, wanted);
+    overrun |= count == 0;
+    skip(count);
+    return static_cast<int>(count);
+  }
+};
+
+constexpr stbi_io_callbacks kWatchedReading{
+    .read = [](void* file, char* target, int count) { return WatchedFile::at(file).read(target, count); },
+    .skip = [](void* file, int count) { WatchedFile::at(file).skip(count); },
+    .eof = [](void* file) { return WatchedFile::at(file).rest.empty() ? 1 : 0; },
+};
+
+constexpr std::string_view kDamaged =
+    "the picture is truncated, damaged or of a rare kind; save it again as PNG or JPEG";
+
 }  // namespace
 
 void Bitmap::expect_picture(const Buffer& file) {
+  // The decoder knows more formats, but takes almost any bytes for one of them.
+  constexpr std::array kStarts{"\x89PNG", "\xff\xd8", "BM", "GIF8"};
+  require(std::ranges::any_of(kStarts, [&](const char* start) { return file.text().starts_with(start); }),
+          "it is no .npy, .npz or picture that nnferry reads (PNG, JPEG, BMP, GIF); save it as one of those");
   require(file.size() <= INT_MAX, "the file is past the limit of 2 GiB for a picture");
   int width = 0, height = 0, channels = 0;
   require(stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()), &width,
                                 &height, &channels) != 0,
-          "it is no .npy, .npz or picture that nnferry reads (PNG, JPEG, BMP, GIF); save it as one of those");
+          "{}", kDamaged);
   require(std::abs(int64_t{width} * height) <= kMaxPixels,
           "the picture has {}x{} pixels, past the limit of {}; shrink it first", width, height, kMaxPixels);
 }
 
 Bitmap::Bitmap(const Buffer& file, int channels) : channels_(channels) {
   expect_picture(file);
+  WatchedFile watched{file.text()};
   int width = 0, height = 0, stored_channels = 0;
-  storage_.reset(stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()),
-                                       &width, &height, &stored_channels, channels),
+  storage_.reset(stbi_load_from_callbacks(&kWatchedReading, &watched, &width, &height, &stored_channels, channels),
                  stbi_image_free);
-  require(storage_ != nullptr && width > 0 && height > 0, "the picture is truncated or damaged; save it again");
+  require(storage_ != nullptr && !watched.overrun && width > 0 && height > 0, "{}", kDamaged);
   top_left_ = storage_.get();
   rows_ = {height, int64_t{width} * channels};
   columns_ = {width, channels};

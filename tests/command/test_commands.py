@@ -68,7 +68,7 @@ def test_cuts_remove_unsupported_nodes_and_unneeded_inputs():
 
 def test_run_prints_a_short_table():
     np.save("x.npy", np.arange(1000) / 4)
-    assert nnferry("run", identity([1000]), "x.npy").split()[4:] == "y float32 1000 0 0.25 0.5 0.75 1 1.25 ...".split()
+    assert nnferry("run", identity([1000]), "x.npy").endswith(" 1000   0 0.25 0.5 0.75 1 1.25 ...\n")
 
 
 @pytest.mark.parametrize("name", [BINARY.name, "nnferry-static"])

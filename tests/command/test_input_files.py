@@ -95,7 +95,7 @@ def test_an_ambiguous_layout_is_asked_for():
     np.testing.assert_array_equal(first, last.transpose(0, 3, 1, 2))
 
 
-@pytest.mark.parametrize("file", ["x.png", "x.jpg", "x.bmp", "x.gif", "x.ppm"])
+@pytest.mark.parametrize("file", ["x.png", "x.jpg", "x.bmp", "x.gif"])
 def test_half_a_picture_is_refused(file):
     NOISE.save(file)
     whole = Path(file).read_bytes()

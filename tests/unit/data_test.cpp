@@ -1,6 +1,8 @@
 // NumPy and Pillow judge the same code in tests/command.
 #include "nnferry/data.h"
 
+#include <stb/stb_image_write.h>
+
 #include <random>
 
 #include "data/atomic_file.h"
@@ -169,11 +171,14 @@ TEST(Labels, AreNeverShiftedOnAGuess) {
   EXPECT_EQ(fit_labels(std::vector<std::string>(1000, "class"), 1001)->front(), "background");
 }
 
-/// Two pixels side by side.
-constexpr std::string_view kTwoPixels = "P6 2 1 255\n\x0a\x14\x1e\x28\x32\xff";
+std::filesystem::path two_pixels(const std::filesystem::path& folder) {
+  const std::array<uint8_t, 6> pixels{10, 20, 30, 40, 50, 255};
+  stbi_write_bmp((folder / "picture").c_str(), /*w=*/2, /*h=*/1, /*comp=*/3, pixels.data());
+  return folder / "picture";
+}
 
 TEST_F(Data, PicturesFollowTheLayoutAndTypeOfTheInput) {
-  const auto path = put("picture", kTwoPixels);
+  const auto path = two_pixels(folder);
   const auto stored = [&](DataType dtype, const Shape& shape) {
     return to_vector<int>(read_picture(path, {"x", dtype, shape}));
   };
@@ -184,7 +189,7 @@ TEST_F(Data, PicturesFollowTheLayoutAndTypeOfTheInput) {
 }
 
 TEST_F(Data, PicturesAreScaledOnlyAsTold) {
-  const auto path = put("picture", kTwoPixels);
+  const auto path = two_pixels(folder);
   const TensorInfo input{"x", Float32, Shape{1, 3, 1, 2}};
   EXPECT_THAT([&] { read_picture(path, input); }, FailsWith("--range -1,1"));
   EXPECT_THAT([&] { read_picture(path, input, {.mean = {0.5f}, .deviation = {0.2f}}); }, FailsWith("--range 0,1"));
@@ -198,7 +203,7 @@ TEST_F(Data, PicturesAreScaledOnlyAsTold) {
 TEST_F(Data, PicturesPastTheLimitAreRefusedBeforeDecoding) {
   EXPECT_THAT(
       [&] {
-        read_picture(put("picture", "P5 20000 20000 255\n"), {"x", UInt8, Shape{8, 8, 1}});
+        read_picture(put("picture", "GIF89aPPPP\0\0\0"s), {"x", UInt8, Shape{8, 8, 1}});
       },
       FailsWith("past the limit"));
 }
