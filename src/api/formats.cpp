@@ -43,7 +43,7 @@ std::string_view unread_format(std::string_view text) {
   if (text.starts_with("RKNN")) return "RKNN";
   if (text.starts_with("IMOD")) return "Ascend";
   // Both are protocol buffers that start with a small version number in field 1. A GraphDef has its nodes there.
-  if (text.starts_with("\x08\x01\x12")) return "SavedModel";
+  if (text.starts_with("\x08\x01\x12") || text.starts_with("saved_model_schema_version")) return "SavedModel";
   const bool onnx = text.size() > 2 && text[0] == '\x08' && text[1] >= 2 && text[1] < 32 &&
                     "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(text[2]) != std::string_view::npos;
   return onnx ? "ONNX" : "";

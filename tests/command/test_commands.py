@@ -39,11 +39,16 @@ def test_inspect():
 
 
 def test_inspect_works_on_what_cannot_run():
-    model = graph(placeholder(r"x\377\033"), node("y", "Frobnicate", r"x\377\033"))
-    described = facts(model)
-    assert ports(described, "inputs") == [("x\ufffd\x1b", "float32", None)]
+    described = facts(graph(placeholder("x"), node("y", "Frobnicate", "x")))
+    assert ports(described, "inputs") == [("x", "float32", None)]
     assert described["unsupported_operators"] == ["Frobnicate"]
-    assert "\x1b" not in nnferry("inspect", model)
+
+
+def test_names_that_are_not_text():
+    nnferry("convert", DIGITS, "d.tflite")
+    Path("d.tflite").write_bytes(Path("d.tflite").read_bytes().replace(b"probabilities", b"probabiliti\xff\x1b"))
+    assert facts("d.tflite")["outputs"][0]["name"] == "probabiliti\ufffd\x1b"
+    assert "\x1b" not in nnferry("inspect", "d.tflite")
 
 
 def test_cuts_keep_the_order_and_the_names_as_typed():

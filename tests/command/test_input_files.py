@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command_line import SEVEN, identity, nnferry, two_inputs
+from command_line import identity, nnferry, two_inputs
 from PIL import Image, ImageOps
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (30, 44, 3), np.uint8))
@@ -104,4 +104,5 @@ def test_half_a_picture_is_refused(file):
 
 
 def test_grey_pictures_need_no_channel_axis():
-    np.testing.assert_array_equal(result(identity([-1, 8, 8], "DT_UINT8"), SEVEN)[0], Image.open(SEVEN))
+    NOISE.convert("L").save("x.png")
+    np.testing.assert_array_equal(result(identity([-1, 30, 44], "DT_UINT8"), "x.png")[0], NOISE.convert("L"))
