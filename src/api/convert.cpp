@@ -15,12 +15,17 @@ bool keeps_extras(const Model::Impl& source, const Format& target) {
   return source.format == &target && !source.is_cut && source.file.other_signatures.empty();
 }
 
-std::vector<std::string> left_out(const Model::Impl& source, const Format& target) {
+std::vector<std::string> left_out(const Model::Impl& source, const Format& target, const AtomicFile& file) {
+  // A writer drops the metadata that conversion makes untrue, so only the file can tell what was kept.
+  const ModelFile kept = keeps_extras(source, target) ? target.read(file.contents(), "") : ModelFile();
   std::vector<std::string> items;
-  if (keeps_extras(source, target)) return items;
   for (const std::string& key : source.file.other_signatures) items.push_back(message("signature \"{}\"", key));
-  for (const auto& [name, bytes] : source.file.metadata) items.push_back(message("metadata \"{}\"", name));
-  for (const auto& [name, bytes] : source.file.attachments) items.push_back(message("attached file \"{}\"", name));
+  for (const auto& [name, bytes] : source.file.metadata) {
+    if (!kept.metadata.contains(name)) items.push_back(message("metadata \"{}\"", name));
+  }
+  for (const auto& [name, bytes] : source.file.attachments) {
+    if (!kept.attachments.contains(name)) items.push_back(message("attached file \"{}\"", name));
+  }
   return items;
 }
 
@@ -94,12 +99,13 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
                       const ConvertOptions& options) {
   const Model::Impl& source = model.impl();
   AtomicFile file(output);
-  Conversion conversion{.format = target.name(), .left_out = left_out(source, target)};
+  Conversion conversion{.format = target.name()};
   at_place(source.place, [&] {
     target.write(simplified(source, target), [&](std::string_view bytes) { file.write(bytes); });
     file.start_saving();
     conversion.check =
         options.verify ? check(source, file, options.check) : Comparison{.not_verified = "the check was turned off"};
+    conversion.left_out = left_out(source, target, file);
   });
   conversion.bytes = file.size();
   file.commit();

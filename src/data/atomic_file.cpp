@@ -12,6 +12,18 @@
 #include "graph/message.h"
 
 namespace nnferry {
+namespace {
+
+constexpr const char* kOpenFiles = "/proc/self/fd";
+
+/// A file without a name vanishes even if the process is killed. Null where the system has no such files.
+FILE* open_nameless(const std::filesystem::path& folder) {
+  if (access(kOpenFiles, X_OK) != 0) return nullptr;
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, DEFFILEMODE);
+  return descriptor < 0 ? nullptr : fdopen(descriptor, "w+b");
+}
+
+}  // namespace
 
 AtomicFile::AtomicFile(const std::filesystem::path& path) : shown_(path), target_(path) {
   struct stat old {};
@@ -20,13 +32,17 @@ AtomicFile::AtomicFile(const std::filesystem::path& path) : shown_(path), target
           "{}: it is a folder or a device; name a regular file to write", path);
   if (replaces) target_ = std::filesystem::canonical(path);  // a link stays a link
   temporary_ = target_.parent_path() / message(".nnferry-{}-{:x}.tmp", getpid(), std::random_device()());
-  file_.reset(std::fopen(temporary_.c_str(), "w+bxe"));
+  file_.reset(open_nameless(target_.has_parent_path() ? target_.parent_path() : "."));
+  if (file_ == nullptr) {
+    file_.reset(std::fopen(temporary_.c_str(), "w+bxe"));
+    has_temporary_name_ = file_ != nullptr;
+  }
   expect(file_ != nullptr);
   if (replaces) fchmod(fileno(file_.get()), old.st_mode & ACCESSPERMS);
 }
 
 AtomicFile::~AtomicFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (has_temporary_name_) unlink(temporary_.c_str());
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -48,8 +64,13 @@ Buffer AtomicFile::contents() const {
 
 void AtomicFile::commit() {
   expect(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0);
+  if (!has_temporary_name_) {
+    const std::string self = message("{}/{}", kOpenFiles, fileno(file_.get()));
+    expect(linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+    has_temporary_name_ = true;
+  }
   expect(std::rename(temporary_.c_str(), target_.c_str()) == 0);
-  temporary_.clear();
+  has_temporary_name_ = false;
 }
 
 void AtomicFile::expect(bool succeeded) const {

@@ -31,6 +31,7 @@ class AtomicFile {
   std::filesystem::path shown_, target_, temporary_;
   std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
   size_t size_ = 0;
+  bool has_temporary_name_ = false;
 };
 
 }  // namespace nnferry

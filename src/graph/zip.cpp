@@ -68,6 +68,7 @@ Buffer unpack_current(unzFile archive, const std::string& name, size_t size) {
 void store(zipFile archive, const std::string& name, std::string_view content) {
   constexpr uLong kUtf8Names = 1 << 11;
   require(name.size() <= UINT16_MAX, "a name of {} bytes is too long for a zip archive", name.size());
+  require(name.find('\0') == std::string::npos, "a name in a zip archive cannot hold a NUL");
   zip_fileinfo info{};
   info.tmz_date = {.tm_mday = 1, .tm_year = 1980};
   int status = zipOpenNewFileInZip4_64(archive, name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr, /*method=*/0, 0,

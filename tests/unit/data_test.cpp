@@ -1,7 +1,9 @@
 // NumPy and Pillow judge the same code in tests/command.
 #include "nnferry/data.h"
 
+#include <fcntl.h>
 #include <stb/stb_image_write.h>
+#include <unistd.h>
 
 #include <random>
 
@@ -117,6 +119,16 @@ TEST_F(Data, AnAtomicFileReplacesOnlyOnCommit) {
   file.commit();
   EXPECT_EQ(Buffer::read(path).text(), "new");
   EXPECT_THAT(listing(), ElementsAre("file"));
+}
+
+TEST_F(Data, AnAtomicFileLeavesNothingIfTheProcessEnds) {
+  const int probe = open(folder.c_str(), O_TMPFILE | O_RDWR, 0);
+  if (probe < 0) GTEST_SKIP() << "this file system has no files without a name";
+  close(probe);
+  AtomicFile file(folder / "file");
+  file.write("half");
+  file.start_saving();
+  EXPECT_THAT(listing(), testing::IsEmpty());
 }
 
 TEST_F(Data, AnAtomicFileKeepsLinksAndPermissions) {
