@@ -1,11 +1,14 @@
 #include "data/bitmap.h"
 
+#include <endian.h>
 #include <stb/stb_image.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
 #include <cmath>
+#include <cstring>
 
 #include "data/exif.h"
 #include "graph/arithmetic.h"
@@ -62,6 +65,24 @@ constexpr stbi_io_callbacks kWatchedReading{
     .eof = [](void* file) { return WatchedFile::at(file).rest.empty() ? 1 : 0; },
 };
 
+/// The decoder does not look at a PNG's checksums. A chunk is a length, a type, data, and a checksum of those two.
+bool has_damaged_chunk(std::string_view file) {
+  constexpr size_t kSignature = 8, kField = 4;
+  if (!file.starts_with("\x89PNG")) return false;
+  const auto number_at = [&](size_t at) {
+    uint32_t stored = 0;
+    std::memcpy(&stored, file.data() + at, kField);
+    return be32toh(stored);
+  };
+  for (size_t at = kSignature; at + 3 * kField <= file.size() && file.substr(at + kField, kField) != "IEND";) {
+    const size_t checked = kField + number_at(at), end = at + kField + checked;
+    const auto* bytes = reinterpret_cast<const Bytef*>(file.data()) + at + kField;
+    if (end + kField > file.size() || crc32_z(0, bytes, checked) != number_at(end)) return true;
+    at = end + kField;
+  }
+  return false;
+}
+
 constexpr std::string_view kDamaged =
     "the picture is truncated, damaged or of a rare kind; save it again as PNG or JPEG";
 
@@ -83,6 +104,7 @@ void Bitmap::expect_picture(const Buffer& file) {
 
 Bitmap::Bitmap(const Buffer& file, int channels) : channels_(channels) {
   expect_picture(file);
+  require(!has_damaged_chunk(file.text()), "{}", kDamaged);
   WatchedFile watched{file.text()};
   int width = 0, height = 0, stored_channels = 0;
   storage_.reset(stbi_load_from_callbacks(&kWatchedReading, &watched, &width, &height, &stored_channels, channels),

@@ -103,6 +103,14 @@ def test_half_a_picture_is_refused(file):
     assert "truncated" in nnferry("run", identity([1, 8, 8, 3], "DT_UINT8"), file, status=2)
 
 
+def test_a_png_with_a_changed_byte_is_refused():
+    NOISE.save("x.png", compress_level=0)
+    damaged = bytearray(Path("x.png").read_bytes())
+    damaged[100] ^= 1
+    Path("x.png").write_bytes(damaged)
+    assert "damaged" in nnferry("run", identity([1, 8, 8, 3], "DT_UINT8"), "x.png", status=2)
+
+
 def test_grey_pictures_need_no_channel_axis():
     NOISE.convert("L").save("x.png")
     np.testing.assert_array_equal(result(identity([-1, 30, 44], "DT_UINT8"), "x.png")[0], NOISE.convert("L"))
