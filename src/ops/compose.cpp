@@ -17,7 +17,9 @@ ValueId with_axes(Builder& b, ValueId x, const std::vector<int>& sources) {
   Shape shape;
   for (const int source : sources) shape.push_back(source == kNewAxis ? 1 : b.type(x).shape()[source]);
   const auto open = std::ranges::count(shape, kOpen);
-  if (open == 0 || (open == 1 && std::ranges::count(shape, 0) == 0)) return reshape(b, x, shape);
+  // A -1 would swallow an open axis that is dropped, whatever its size.
+  const bool drops_open_axis = open != std::ranges::count(b.type(x).shape(), kOpen);
+  if (open == 0 || (open == 1 && !drops_open_axis && std::ranges::count(shape, 0) == 0)) return reshape(b, x, shape);
   const ValueId sizes = b.add(ShapeOf{}, {x});
   ValueIds parts;
   for (const int source : sources) {
@@ -52,6 +54,55 @@ ValueId plain_slice(Builder& b, ValueId x, ValueId begin, ValueId end) {
 /// `end`, but to the end of the axis wherever `marker` equals `mark`.
 ValueId open_ended(Builder& b, ValueId end, ValueId marker, int64_t mark) {
   return b.add(Select{}, {b.binary(Binary::Equal, marker, b.ints({mark})), b.ints({Slice::kFar}), end});
+}
+
+/// `x`, which must have these sizes wherever they are not -1. A Reshape checks those that are open when the model runs.
+ValueId expect_sizes(Builder& b, ValueId x, ValueId sizes) {
+  const Dims asked = b[sizes].entries(), &got = b.type(x).dims;
+  bool certain = true;
+  for (size_t axis = 0; axis < got.size(); ++axis) {
+    require(asked.size() == got.size() && (asked[axis] == -1 || asked[axis].may_equal(got[axis])),
+            "a part of size {} reaches outside its input", asked);
+    certain &= asked[axis] == -1 || asked[axis] == got[axis];
+  }
+  if (certain) return x;
+  const ValueId own = b.add(ShapeOf{}, {x});
+  if (!all_known(asked)) {
+    return b.add(Reshape{}, {x, b.add(Select{}, {b.binary(Binary::Equal, sizes, b.ints({-1})), own, sizes})});
+  }
+  ValueIds parts;
+  for (int64_t i = 0; i < std::ssize(asked); ++i)
+    parts.push_back(slice_axis(b, asked[i] == -1 ? own : sizes, 0, i, i + 1));
+  return b.add(Reshape{}, {x, concat(b, parts, 0)});
+}
+
+/// An entry per axis of x: the one in `entry` for `axis`, and `elsewhere` for the others.
+ValueId only_along(Builder& b, ValueId x, int axis, ValueId entry, int64_t elsewhere) {
+  ValueIds parts(b.type(x).rank(), b.ints({elsewhere}));
+  parts[axis] = entry;
+  return concat(b, parts, 0);
+}
+
+ValueId size_along(Builder& b, ValueId x, int axis) { return slice_axis(b, b.add(ShapeOf{}, {x}), 0, axis, axis + 1); }
+
+/// `x`, which must have the size in `entry` along an open axis. A Reshape checks that when the model runs.
+ValueId expect_size(Builder& b, ValueId x, int axis, ValueId entry) {
+  ValueIds sizes;
+  for (int k = 0; k < b.type(x).rank(); ++k) sizes.push_back(k == axis ? entry : size_along(b, x, k));
+  return b.add(Reshape{}, {x, concat(b, sizes, 0)});
+}
+
+ValueIds split_open_axis(Builder& b, ValueId x, int axis, const ValueIds& sizes) {
+  ValueIds borders{b.ints({0})}, parts;
+  for (const ValueId size : sizes) borders.push_back(b.binary(Binary::Add, borders.back(), size));
+  x = expect_size(b, x, axis, borders.back());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const ValueId begin = only_along(b, x, axis, borders[i], 0),
+                  end = only_along(b, x, axis, borders[i + 1], Slice::kFar);
+    const ValueId part = plain_slice(b, x, begin, end);
+    parts.push_back(b.type(part).dims[axis].known() ? part : expect_size(b, part, axis, sizes[i]));
+  }
+  return parts;
 }
 
 }  // namespace
@@ -141,13 +192,7 @@ ValueId slice_by_size(Builder& b, ValueId x, ValueId begin, ValueId size) {
   begin = positions(b, begin);
   size = positions(b, size);
   const ValueId sliced = plain_slice(b, x, begin, open_ended(b, b.binary(Binary::Add, begin, size), size, -1));
-  // Unlike Python's slices, this one may not reach outside.
-  const Dims asked = b[size].entries(), &got = b.type(sliced).dims;
-  for (size_t axis = 0; axis < got.size(); ++axis) {
-    require(asked.size() == got.size() && (asked[axis] == -1 || asked[axis].may_equal(got[axis])),
-            "a slice of {} reaches outside {}", asked, b.type(x).dims);
-  }
-  return sliced;
+  return expect_sizes(b, sliced, size);  // unlike Python's slices, this one may not reach outside
 }
 
 ValueId strided_slice(Builder& b, ValueId x, ValueId begin, ValueId end, const std::vector<int64_t>& steps,
@@ -194,10 +239,19 @@ ValueId strided_slice(Builder& b, ValueId x, ValueId begin, ValueId end, const s
 
 ValueIds split(Builder& b, ValueId x, int64_t axis, std::vector<int64_t> sizes) {
   const int along = normalized_axis(axis, b.type(x).rank());
+  if (!b.type(x).dims[along].known()) {
+    for (const int64_t size : sizes) require(size >= -1 && size < Slice::kFar, "a part has the size {}", size);
+    const int64_t given = std::accumulate(sizes.begin(), sizes.end(), int64_t{1});
+    require(std::ranges::count(sizes, -1) <= 1 && given < Slice::kFar, "the parts {} fit no axis", sizes);
+    const ValueId rest = b.binary(Binary::Sub, size_along(b, x, along), b.ints({given}));
+    ValueIds lengths;
+    for (const int64_t size : sizes) lengths.push_back(size == -1 ? rest : b.ints({size}));
+    return split_open_axis(b, x, along, lengths);
+  }
   const int64_t whole = b.type(x).dims[along].value();
   for (const int64_t size : sizes) require(size >= -1 && size <= whole, "a part of {} has the size {}", whole, size);
   const int64_t rest = whole - std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
-  if (const auto open = std::ranges::find(sizes, -1); open != sizes.end()) *open = rest + 1;
+  if (const auto open = std::ranges::find(sizes, -1); open != sizes.end()) *open = rest - 1;
   require(std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) == whole && std::ranges::min(sizes) >= 0,
           "the parts {} do not add up to {}", sizes, whole);
   ValueIds parts;
@@ -210,7 +264,12 @@ ValueIds split(Builder& b, ValueId x, int64_t axis, std::vector<int64_t> sizes) 
 }
 
 ValueIds split_evenly(Builder& b, ValueId x, int64_t axis, int64_t parts) {
-  const int64_t whole = b.type(x).dims[normalized_axis(axis, b.type(x).rank())].value();
+  const int along = normalized_axis(axis, b.type(x).rank());
+  if (!b.type(x).dims[along].known() && parts > 0) {
+    return split_open_axis(b, x, along,
+                           ValueIds(parts, b.binary(Binary::Div, size_along(b, x, along), b.ints({parts}))));
+  }
+  const int64_t whole = b.type(x).dims[along].value();
   require(parts > 0 && whole % parts == 0, "{} does not split into {} equal parts", whole, parts);
   return split(b, x, axis, std::vector<int64_t>(parts, whole / parts));
 }
@@ -218,11 +277,9 @@ ValueIds split_evenly(Builder& b, ValueId x, int64_t axis, int64_t parts) {
 ValueIds unstack(Builder& b, ValueId x, int64_t axis, int64_t count) {
   const int along = normalized_axis(axis, b.type(x).rank());
   require(b.type(x).dims[along].may_equal(count), "axis {} of {} does not have {} parts", axis, b.type(x).dims, count);
+  if (!b.type(x).dims[along].known()) x = expect_size(b, x, along, b.ints({count}));
   ValueIds parts;
-  // The last part reaches to the end, so that a longer input fails to squeeze instead of being cut short.
-  for (int64_t i = 0; i < count; ++i) {
-    parts.push_back(squeeze(b, slice_axis(b, x, along, i, i + 1 < count ? i + 1 : Slice::kFar), {along}));
-  }
+  for (int64_t i = 0; i < count; ++i) parts.push_back(squeeze(b, slice_axis(b, x, along, i, i + 1), {along}));
   return parts;
 }
 
