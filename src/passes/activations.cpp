@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "passes/pattern.h"
 #include "passes/rules.h"
@@ -31,7 +32,7 @@ pattern::Replacement clamp(float Clamp::*side) {
 
 pattern::Replacement prelu(double sign) {
   return [sign](Rewriter& r, ValueId x, ValueId slope) {
-    if (!r.is_constant(slope)) return kNone;
+    if (!r.is_constant(slope) || broadcast(r.type(x).dims, r.type(slope).dims) != r.type(x).dims) return kNone;
     return r.binary(Binary::PRelu, x, r.binary(Binary::Mul, slope, r.scalar_like(slope, sign)));
   };
 }
@@ -46,7 +47,9 @@ ValueId leaky_relu(Rewriter& r, ValueId x, ValueId slope) {
 Rules activation_rules() {
   const Pattern x = Pattern::variable(0), c = Pattern::variable(1);
   const Pattern gate = relu6(x + 3), twice_negative = x - apply(Unary::Abs, x);
-  return {
+  const double root2 = std::numbers::sqrt2;
+  const Pattern cubic = x + Pattern{Binary{Binary::Pow}, {x, 3}} * 0.044715;
+  Rules rules{
       rule(maximum(x, c), clamp(&Clamp::low)),
       rule(minimum(x, c), clamp(&Clamp::high)),
       rule(x * apply(Unary::Sigmoid, x), unary(Unary::Silu)),
@@ -60,6 +63,18 @@ Rules activation_rules() {
       rule(relu(x) - relu(x * -1) * c, prelu(1)),
       rule(relu(x) + twice_negative * c * 0.5, prelu(1)),
   };
+  // GELU is x * 0.5 * gate, grouped in any way.
+  for (const auto& [kind, twice_gate] : {
+           std::pair{Unary::Gelu, apply(Unary::Erf, x / root2) + 1},
+           std::pair{Unary::Gelu, apply(Unary::Erf, x * (1 / root2)) + 1},
+           std::pair{Unary::Gelu, apply(Unary::Erfc, -x * (1 / root2))},
+           std::pair{Unary::GeluTanh, apply(Unary::Tanh, cubic * std::sqrt(2 / std::numbers::pi)) + 1},
+       }) {
+    for (const Pattern& spelling : {x * 0.5 * twice_gate, x * (twice_gate * 0.5), x * twice_gate * 0.5}) {
+      rules.push_back(rule(spelling, unary(kind)));
+    }
+  }
+  return rules;
 }
 
 }  // namespace nnferry

@@ -12,7 +12,8 @@ bool is_zero(const Dims& entries) { return std::ranges::count(entries, Dim(0)) =
 /// For a node whose result has the very type of its first operand: whether it has the same elements too.
 bool changes_nothing(const Rewriter& r, const Node& node) {
   const Op& op = node.op;
-  if (const auto* slice = op.as<Slice>()) return std::ranges::min(slice->steps) > 0;
+  if (const auto* slice = op.as<Slice>())
+    return std::ranges::all_of(slice->steps, [](int64_t step) { return step > 0; });
   if (const auto* transpose = op.as<Transpose>()) return std::ranges::is_sorted(transpose->order);
   if (const auto* clamp = op.as<Clamp>()) return *clamp == Clamp{};
   if (const auto* binary = op.as<Binary>()) {
@@ -41,10 +42,9 @@ ValueId fix_reshape_target(Rewriter& r, const Node& node) {
   const Shape shape = r.type(node.output()).shape();
   const auto open = std::ranges::count(shape, kOpen);
   if (open > 1 || (open == 1 && std::ranges::count(shape, 0) > 0)) return kNone;
-  // A size that is fed, and not taken from a shape, must still be checked when the model runs.
-  const Dims &source = r.type(node.inputs[0]).dims, asked = r[node.inputs[1]].entries();
-  const auto is_fed = [&](Dim dim) { return !dim.known() && std::ranges::count(source, dim) == 0; };
-  return std::ranges::any_of(asked, is_fed) ? kNone : r.rebuild(node, {node.inputs[0], r.ints(shape)});
+  // Unless the -1 provably comes to the same size, it would let inputs pass that the computed shape rejects.
+  const ValueId fixed = r.rebuild(node, {node.inputs[0], r.ints(shape)});
+  return r.type(fixed) == r.type(node.output()) ? fixed : kNone;
 }
 
 ValueId merge_clamps(Rewriter& r, const Node& node) {

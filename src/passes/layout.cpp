@@ -55,15 +55,18 @@ ValueId sink_through_reduce(Rewriter& r, const Node& node, const Node& transpose
 }
 
 ValueId sink_transpose(Rewriter& r, const Node& node) {
+  // A reduction leaves less to transpose, so it pays even if the transpose has other uses.
+  if (const Node* transpose = node.op.is<Reduce>() ? r.producer<Transpose>(node.inputs[0]) : nullptr) {
+    return sink_through_reduce(r, node, *transpose);
+  }
   const bool all_are_data = is_elementwise(node.op) || node.op.is<Concat>();
-  if (!all_are_data && !node.op.is<Pad, Slice, Reduce>()) return kNone;
+  if (!all_are_data && !node.op.is<Pad, Slice>()) return kNone;
   const auto data = std::span(node.inputs).first(all_are_data ? node.inputs.size() : 1);
   // Where every transposed operand has other uses too, sinking would add a transpose and remove none.
   const auto found = std::ranges::find_if(data, [&](ValueId id) { return r.sole_producer<Transpose>(id) != nullptr; });
   if (found == data.end()) return kNone;
   const Node& transpose = *r.producer(*found);
   const Permutation& order = order_of(transpose);
-  if (node.op.is<Reduce>()) return sink_through_reduce(r, node, transpose);
   if (r.type(node.output()).rank() != std::ssize(order) || r.type(node.output()).quantization.per_channel())
     return kNone;
 
