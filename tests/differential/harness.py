@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
+from inspect import signature
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +150,13 @@ def sample(rng, *shape, dtype=np.float32):
     if kind == "f":
         return np.asarray(rng.standard_normal(shape), dtype)
     return np.asarray(rng.integers(-9 if kind == "i" else 0, 2 if kind == "b" else 10, shape), dtype)
+
+
+def random_shape(rng, least=1, most=4):
+    return [int(size) for size in rng.integers(1, 6, rng.integers(least, most + 1))]
+
+
+def call(name, *operands, **attributes):
+    """An operator of TensorFlow's, with its operands by position."""
+    names = list(signature(getattr(tf.raw_ops, name)).parameters)[: len(operands)]
+    return getattr(tf.raw_ops, name)(**dict(zip(names, operands, strict=True)), **attributes)

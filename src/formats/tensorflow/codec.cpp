@@ -19,31 +19,15 @@ constexpr size_t kLargestFile = std::numeric_limits<int>::max();  // protobuf's 
 
 int stream_size(std::string_view bytes) { return static_cast<int>(std::min(bytes.size(), kLargestFile)); }
 
-/// Walks the start of a binary message, which may be cut short.
-class Probe {
- public:
-  explicit Probe(std::string_view bytes) : in_(reinterpret_cast<const uint8_t*>(bytes.data()), stream_size(bytes)) {}
-
-  /// Whether the next field has this number and holds text or a message.
-  bool enters(uint32_t field) { return in_.ReadTag() == (field << 3 | 2) && in_.ReadVarintSizeAsInt(&length_); }
-  bool skips(uint32_t field) { return enters(field) && in_.Skip(length_); }
-
- private:
-  protobuf::io::CodedInputStream in_;
-  int length_ = 0;
-};
-
-/// A node, with its name and then its operator.
+/// A node, with its name and then its operator: the fields 1, 1 and 2.
 bool is_binary(std::string_view bytes) {
-  Probe probe(bytes);
-  return probe.enters(1) && probe.skips(1) && probe.enters(2);
-}
-
-/// Schema version 1, then a meta graph with its description.
-bool is_saved_model(std::string_view bytes) {
-  if (!bytes.starts_with("\x08\x01")) return bytes.starts_with("saved_model_schema_version");
-  Probe probe(bytes.substr(2));
-  return probe.enters(2) && probe.skips(1) && probe.enters(2);
+  protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()), stream_size(bytes));
+  int length = 0;
+  const auto enters = [&](uint32_t field) {
+    return in.ReadTag() == (field << 3 | 2) && in.ReadVarintSizeAsInt(&length);
+  };
+  const bool has_node = enters(1);
+  return has_node && enters(1) && in.Skip(length) && enters(2);
 }
 
 std::string_view without_byte_order_mark(std::string_view text) {
@@ -94,14 +78,9 @@ pb::GraphDef parse_text(std::string_view text) {
 
 }  // namespace
 
-bool starts_like_graphdef(std::string_view bytes) {
-  return is_binary(bytes) || is_saved_model(bytes) || is_text(bytes);
-}
+bool starts_like_graphdef(std::string_view bytes) { return is_binary(bytes) || is_text(bytes); }
 
 pb::GraphDef parse(std::string_view bytes) {
-  require(!is_saved_model(bytes),
-          "this is part of a SavedModel, not a frozen GraphDef; freeze it with TensorFlow's "
-          "convert_variables_to_constants_v2");
   require(bytes.size() <= kLargestFile, "a GraphDef cannot be larger than 2 GiB");
   if (!is_binary(bytes)) return parse_text(without_byte_order_mark(bytes));
   pb::GraphDef graph;

@@ -7,7 +7,7 @@
 
 namespace nnferry::tensorflow {
 
-/// By the first few bytes. Also true of a SavedModel's graph file, so that `parse` can say what that is.
+/// By the first few bytes.
 bool starts_like_graphdef(std::string_view bytes);
 pb::GraphDef parse(std::string_view bytes);
 

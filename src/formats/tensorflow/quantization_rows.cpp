@@ -157,8 +157,9 @@ ValueIds read_quantize(Import& n) {
   return {cast(b, x, {n.declared().dtype}), r.ends(&Interval::low), r.ends(&Interval::high)};
 }
 
-/// Rounds to a grid of 2^num_bits points, moved so that zero is one of them.
-ValueId fake_quantize(Import& n, const Ranges& r) {
+/// Rounds to a grid of 2^num_bits points, moved so that zero is one of them. One operator divides by the step
+/// where the others multiply by its inverse, which now and then rounds the other way.
+ValueId fake_quantize(Import& n, const Ranges& r, Binary::Kind scaling = Mul) {
   const int64_t bits = n.get<int64_t>("num_bits");
   require(bits >= 2 && bits <= 16, "it has {} bits, not 2 to 16", bits);
   const Interval stored{n.get<bool>("narrow_range") ? 1.0f : 0.0f, static_cast<float>((1 << bits) - 1)};
@@ -174,12 +175,13 @@ ValueId fake_quantize(Import& n, const Ranges& r) {
   const auto low = nudged(stored.low);
   const auto zero = [&](Interval real) { return std::floor(-low(real) * factor(real) + 0.5f); };
   const ValueId clamped = r.apply(Max, r.apply(Min, n[0], nudged(stored.high)), low);
-  const ValueId steps = r.apply(Sub, r.apply(Mul, r.apply(Sub, clamped, low), factor), zero);
+  const auto scale = [&](Interval real) { return scaling == Mul ? factor(real) : real.width() == 0 ? 1 : step(real); };
+  const ValueId steps = r.apply(Sub, r.apply(scaling, r.apply(Sub, clamped, low), scale), zero);
   return r.apply(Mul, n.b.unary(Unary::Floor, r.apply(Add, steps, 0.5f)), step);
 }
 
 ValueId read_fake_quant_args(Import& n) { return fake_quantize(n, {n.b, {n.get<float>("min"), n.get<float>("max")}}); }
-ValueId read_fake_quant_vars(Import& n) { return fake_quantize(n, {n, std::nullopt}); }
+ValueId read_fake_quant_vars(Import& n) { return fake_quantize(n, {n, std::nullopt}, Div); }
 ValueId read_fake_quant_per_channel(Import& n) { return fake_quantize(n, {n, -1}); }
 
 }  // namespace
