@@ -62,12 +62,12 @@ Difference difference(const Tensor& expected, const Tensor& actual, bool quantiz
   return {{}, std::sqrt(squares / static_cast<double>(wanted.size())), bound, "RMS difference"};
 }
 
-std::string_view why_uninformative(const Tensor& result) {
-  if (result.size() == 0) return "is empty";
-  if (!is_float(result.dtype())) return "";
-  const std::vector<double> values = to_vector<double>(result);
-  if (std::ranges::none_of(values, [](double value) { return std::isfinite(value); })) return "is all NaN or infinite";
-  return largest_finite(values) <= kNoise ? "is all zero, or nearly" : "";
+bool has_numbers(const Tensor& result) {
+  return std::ranges::any_of(to_vector<double>(result), [](double value) { return std::isfinite(value); });
+}
+
+bool is_negligible(const Tensor& result) {
+  return is_float(result.dtype()) && largest_finite(to_vector<double>(result)) <= kNoise;
 }
 
 }  // namespace nnferry

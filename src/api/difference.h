@@ -8,7 +8,10 @@ namespace nnferry {
 /// Roundings flip in a `quantized` model, so that is judged by the root mean square and not by the largest difference.
 Difference difference(const Tensor& expected, const Tensor& actual, bool quantized);
 
-/// Why agreeing with this result would show nothing, or an empty string.
-std::string_view why_uninformative(const Tensor& result);
+/// False for a result that is empty, or all NaN or infinite: agreeing with it shows nothing.
+bool has_numbers(const Tensor& result);
+
+/// Whether a float result is so small that zeros would pass for it.
+bool is_negligible(const Tensor& result);
 
 }  // namespace nnferry

@@ -128,7 +128,8 @@ std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::strin
                                 const PictureOptions& pictures) {
   std::vector<Source> opened;
   for (const std::string& text : sources) opened.push_back(open_source(model, text));
-  std::ranges::stable_partition(opened, [](const Source& source) { return source.input || source.is_archive(); });
+  std::stable_partition(opened.begin(), opened.end(),
+                        [](const Source& source) { return source.input || source.is_archive(); });
   InputSlots slots(model);
   for (const Source& source : opened) at_place(source.path, [&] { fill_from(slots, model, source, pictures); });
   return slots.all();

@@ -13,8 +13,9 @@ namespace nnferry {
 namespace {
 
 /// Tried in order until enough of them run. The odd size shows mistakes in padding; models that halve and double their
-/// pictures need round sizes, some need large ones, and others need all open sizes to be equal.
-constexpr auto kOpenSizes = std::to_array<InputRecipe>({{1, 64}, {2, 37}, {2, 96}, {1, 224}, {2, 256}, {3, 3}, {2, 2}});
+/// pictures need round sizes, some need large ones or equal ones, and those for sound need a good part of a second.
+constexpr auto kOpenSizes =
+    std::to_array<InputRecipe>({{1, 64}, {2, 37}, {2, 96}, {1, 224}, {2, 256}, {3, 3}, {2, 2}, {1, 16000}, {2, 12001}});
 
 /// Two sound implementations may be this many times as far apart as the plain and the tuned kernels are.
 constexpr double kWidening = 2.5;
@@ -97,12 +98,12 @@ std::string Reference::why_no_verdict() const {
   const std::vector<Port>& outputs = model_.file.graph.outputs;
   if (outputs.empty()) return "the model has no outputs";
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (std::ranges::any_of(trials_, [&](const Trial& trial) { return why_uninformative(trial.results[i]).empty(); })) {
-      continue;
-    }
-    return message("the output \"{}\" {} on these inputs", outputs[i].name, why_uninformative(trials_[0].results[i]));
+    if (std::ranges::any_of(trials_, [&](const Trial& trial) { return has_numbers(trial.results[i]); })) continue;
+    return message("the output \"{}\" is {} on these inputs", outputs[i].name,
+                   trials_[0].results[i].size() == 0 ? "empty" : "all NaN or infinite");
   }
-  return "";
+  const auto is_silent = [](const Trial& trial) { return std::ranges::all_of(trial.results, is_negligible); };
+  return std::ranges::all_of(trials_, is_silent) ? "all results are zero, or nearly, on these inputs" : "";
 }
 
 std::vector<Difference> Reference::differences(const Trial& trial, const std::vector<Tensor>& results,

@@ -175,6 +175,8 @@ TEST(Compare, TellsModelsApart) {
   EXPECT_FALSE(compare(unary_model("Relu", shapes), unary_model("Relu6", shapes)).differs());
   EXPECT_TRUE(compare(unary_model("Relu"), unary_model("Relu6"), {{Tensor::scalar(7.f)}}).differs());
   EXPECT_TRUE(compare(unary_model("Relu", shapes), unary_model("Abs", shapes)).differs());
+  EXPECT_THAT(compare(unary_model("Relu"), unary_model("Relu6"), {{Tensor::scalar(-1.f)}}).not_verified,
+              HasSubstr("zero"));
   EXPECT_THAT(compare(unary_model("Sqrt"), unary_model("Log"), {{Tensor::scalar(-1.f)}}).not_verified,
               HasSubstr("NaN"));
 }

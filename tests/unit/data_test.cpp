@@ -161,11 +161,8 @@ TEST(Fit, RefusesCastsThatChangeValues) {
 }
 
 TEST_F(Data, LabelsReadAlikeHoweverTheyAreSaved) {
-  for (const char* text :
-       {"cat\nbig dog",
-        "\xef\xbb\xbf"
-        "cat\r\nbig dog\r\n\r\n",
-        "0 cat\n1 big dog\n", "0: cat\r1: big dog", "1,cat\n2,big dog\n", "__background__\ncat\nbig dog\n"}) {
+  for (const char* text : {"cat\nbig dog", "\ufeffcat\r\nbig dog\r\n\r\n", "0 cat\n1 big dog\n", "0: cat\r1: big dog",
+                           "1,cat\n2,big dog\n", "__background__\ncat\nbig dog\n"}) {
     EXPECT_THAT(fit_labels(read_labels(put("labels", text)), 2), testing::Optional(ElementsAre("cat", "big dog")))
         << text;
   }
