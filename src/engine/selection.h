@@ -1,0 +1,45 @@
+// Choosing a step for each node of a graph whose shapes are all known.
+#pragma once
+
+#include "engine/step.h"
+#include "engine/weights.h"
+
+namespace nnferry {
+
+/// A node, and what a step for it may draw on.
+struct Site {
+  const Graph& graph;
+  const Node& node;
+  const kernels::Kernels& kernels;
+  WeightStore& weights;
+  /// By ValueId: the node that reads it, if only one does, once, and it is no output of the graph.
+  const std::vector<const Node*>& sole_readers;
+
+  const Type& input(int index = 0) const { return graph.type(node.inputs[index]); }
+  const Type& output() const { return graph.type(node.output()); }
+  /// Empty if the operand is absent or computed.
+  Tensor constant(int index) const {
+    return node.input(index) == kNone ? Tensor() : graph.values[node.inputs[index]].constant;
+  }
+  /// The kernels for the first input and the output, if both are float32 or both quantised bytes.
+  const kernels::TypedKernels* typed_kernels() const;
+};
+
+// Each gives null where its kernels do not serve. A step may take in nodes that follow; its output tells how far.
+StepPtr depthwise_step(const Site& site);
+StepPtr matrix_step(const Site& site);
+StepPtr pool_step(const Site& site);
+StepPtr resize_step(const Site& site);
+StepPtr binary_step(const Site& site);
+StepPtr map_step(const Site& site);
+StepPtr softmax_step(const Site& site);
+StepPtr copy_step(const Site& site);
+StepPtr plain_step(const Site& site);
+
+/// The copy of a Concat, without the operands that are in their place already. Null if that leaves none.
+StepPtr concat_step(const Graph& graph, const Node& node, const std::vector<bool>& in_place);
+
+/// Steps for all nodes but views and empty results, in an order in which they can run.
+std::vector<StepPtr> select_steps(const Graph& graph, const kernels::Kernels& kernels, WeightStore& weights);
+
+}  // namespace nnferry

@@ -1,0 +1,141 @@
+#include "engine/stage.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+
+namespace nnferry {
+namespace {
+
+constexpr size_t kLongestChain = 4;
+/// A tensor smaller than this stays in the second-level cache anyway.
+constexpr int64_t kWorthWindowing = 256 << 10;
+/// Weights are read again for each band, so they must share that cache with the windows.
+constexpr int64_t kChainWeightBytes = 320 << 10, kBandBytes = 128 << 10;
+
+/// A rough time in cycles, from the arithmetic and the bytes.
+int64_t cost(const Step& step, const Graph& graph) {
+  const bool in_bytes = element_size(graph.type(step.output).dtype) == 1;
+  const int64_t moved = graph.type(step.output).bytes() + graph.type(step.inputs[0]).bytes() + step.weight_bytes;
+  return step.operations / (in_bytes ? 192 : 56) + moved / (in_bytes ? 12 : 32);
+}
+
+/// Handing out a part costs some hundreds of cycles, and its rows then travel between caches.
+constexpr int64_t kCyclesPerPart = 6000;
+
+}  // namespace
+
+std::vector<Stage> Stage::chain(std::vector<StepPtr> steps, const Graph& graph, const std::vector<bool>& may_window,
+                                int threads) {
+  std::vector<Stage> stages;
+  for (StepPtr& step : steps) {
+    if (!stages.empty() && may_window[stages.back().steps_.back()->output] && stages.back().gains_from(*step, graph)) {
+      stages.back().steps_.push_back(std::move(step));
+    } else {
+      stages.push_back(Stage(std::move(step)));
+    }
+  }
+  for (Stage& stage : stages) {
+    stage.divide(graph, threads);
+    stage.size_windows(graph);
+  }
+  return stages;
+}
+
+bool Stage::gains_from(const Step& next, const Graph& graph) const {
+  const Step& last = *steps_.back();
+  int64_t weight_bytes = next.weight_bytes;
+  for (const StepPtr& step : steps_) weight_bytes += step->weight_bytes;
+  const Type& link = graph.type(last.output);
+  return steps_.size() < kLongestChain && link.bytes() >= kWorthWindowing && weight_bytes <= kChainWeightBytes &&
+         last.rows == row_count(link.shape()) && next.rows > 1 && std::ranges::count(next.inputs, last.output) > 0 &&
+         next.rows_needed(last.output, {0, 1});
+}
+
+void Stage::divide(const Graph& graph, int threads) {
+  int64_t cycles = 0;
+  for (const StepPtr& step : steps_) cycles += cost(*step, graph);
+  const Step& last = *steps_.back();
+  const int64_t wanted = std::clamp<int64_t>(cycles / kCyclesPerPart, 1, threads);
+  // Split by rows, each thread reads all the weights; split by slices, all the input, which other caches hold.
+  const auto share = [&](int64_t pieces) {
+    return static_cast<double>(ceil_div(pieces, wanted)) / static_cast<double>(pieces);
+  };
+  const double by_rows = share(last.rows) * static_cast<double>(cycles) + static_cast<double>(last.weight_bytes) / 32;
+  const double by_slices =
+      share(last.slices) * static_cast<double>(cycles) +
+      static_cast<double>(graph.type(last.inputs[0]).bytes() + graph.type(last.output).bytes()) / 16;
+  parts_are_slices_ = steps_.size() == 1 && last.slices > 1 && by_slices < by_rows;
+  parts_ = static_cast<int>(std::min(wanted, parts_are_slices_ ? last.slices : last.rows));
+}
+
+void Stage::size_windows(const Graph& graph) {
+  const int64_t rows = steps_.back()->rows;
+  int64_t widest = 1;  // bytes of a window per row of the last step
+  for (size_t i = 0; i + 1 < steps_.size(); ++i) {
+    const int64_t bytes = graph.type(steps_[i]->output).bytes();
+    windows_.push_back({bytes / steps_[i]->rows, 0, 0});
+    widest = std::max(widest, bytes / rows);
+  }
+  band_rows_ = windows_.empty() ? rows : std::max<int64_t>(1, kBandBytes / widest);
+  std::array<Interval, kLongestChain> needed;
+  for (int part = 0; part < parts_ && !windows_.empty(); ++part) {
+    for (int64_t index = 0; index < band_count(part); ++index) {
+      trace(band(part, index), needed.data());
+      for (size_t i = 0; i < windows_.size(); ++i)
+        windows_[i].capacity = std::max(windows_[i].capacity, needed[i].size());
+    }
+  }
+  for (const StepPtr& step : steps_) private_bytes_ = std::max(private_bytes_, round_up(step->scratch_bytes, 64));
+  for (Window& window : windows_)
+    window.offset = std::exchange(private_bytes_, private_bytes_ + round_up(window.capacity * window.row_bytes, 64));
+}
+
+void Stage::trace(Interval rows, Interval* needed) const {
+  needed[steps_.size() - 1] = rows;
+  for (size_t i = steps_.size() - 1; i-- > 0;) {
+    const Interval next = needed[i + 1];
+    needed[i] = next.size() > 0 ? steps_[i + 1]->rows_needed(steps_[i]->output, next).value_or(Interval{}) : Interval{};
+  }
+}
+
+int64_t Stage::band_count(int part) const {
+  return ceil_div(Interval{0, steps_.back()->rows}.part(part, parts_).size(), band_rows_);
+}
+
+Interval Stage::band(int part, int64_t index) const {
+  return Interval{0, steps_.back()->rows}.part(part, parts_).part(index, band_count(part));
+}
+
+void Stage::run(int part, std::byte** addresses, std::byte* private_memory, double* seconds) const {
+  const Frame frame{addresses, private_memory};
+  const auto compute = [&](size_t i, Interval rows, Interval slices) {
+    if (seconds == nullptr) return steps_[i]->run(frame, rows, slices);
+    const auto start = std::chrono::steady_clock::now();
+    steps_[i]->run(frame, rows, slices);
+    seconds[i] += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  const Step& last = *steps_.back();
+  if (parts_are_slices_) return compute(0, {0, last.rows}, Interval{0, last.slices}.part(part, parts_));
+
+  std::array<Interval, kLongestChain> needed, held{};
+  for (int64_t index = 0, count = band_count(part); index < count; ++index) {
+    trace(band(part, index), needed.data());
+    for (size_t i = 0; i < windows_.size(); ++i) {
+      // Rows that the last band needed too slide to the front of the window.
+      const Window& window = windows_[i];
+      std::byte* front = private_memory + window.offset;
+      const int64_t kept =
+          needed[i].begin < held[i].begin ? 0 : std::clamp<int64_t>(held[i].end - needed[i].begin, 0, needed[i].size());
+      if (kept > 0)
+        std::memmove(front, front + (needed[i].begin - held[i].begin) * window.row_bytes, kept * window.row_bytes);
+      held[i] = needed[i];
+      addresses[steps_[i]->output] = front - needed[i].begin * window.row_bytes;
+      if (kept < needed[i].size()) compute(i, {needed[i].begin + kept, needed[i].end}, {0, steps_[i]->slices});
+    }
+    compute(windows_.size(), needed[windows_.size()], {0, last.slices});
+  }
+}
+
+}  // namespace nnferry

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/steps/fused_step.h"
+#include "engine/steps/plane.h"
+
+namespace nnferry {
+
+/// What the steps for convolutions share: geometry, weights and the operands that go with each output channel.
+class ConvStep : public FusedStep {
+ public:
+  /// A convolution over at most two axes, with constant weights, in a type that has kernels.
+  static bool serves(const Site& site);
+
+  std::optional<Interval> rows_needed(ValueId input, Interval rows) const override {
+    return with_residual(input, rows, plane_.rows_under(rows));
+  }
+
+ protected:
+  explicit ConvStep(const Site& site);
+
+  /// Bias and scales in the form that the kernels take.
+  class ChannelData {
+   public:
+    kernels::Channels view() const;
+    /// Makes them cover several pixels.
+    void repeat(int64_t channels, int64_t times);
+
+    std::vector<float> floats;  ///< The bias, or for 8 bits the scales.
+    std::vector<int32_t> sums;
+  };
+  /// For 8 bits, `correction(channel)` is what the kernel's sums lack because of the zero points.
+  ChannelData channel_data(const Site& site, const std::function<int64_t(int64_t)>& correction) const;
+
+  const kernels::Kernels& kernels_;
+  const Conv conv_;
+  const Plane plane_;
+  const WeightMatrix weights_;
+  const int32_t input_zero_;  ///< The byte that padding is filled with.
+};
+
+}  // namespace nnferry

@@ -1,0 +1,115 @@
+#include "engine/weights.h"
+
+#include <algorithm>
+
+namespace nnferry {
+namespace {
+
+template <class T>
+const T* elements(const Tensor& tensor) {
+  return reinterpret_cast<const T*>(tensor.buffer().data());
+}
+
+void pack_floats(const WeightMatrix& w, const PanelLayout& layout, float* __restrict to) {
+  std::vector<float> scales(layout.outputs, 1);
+  if (w.scale) std::copy_n(elements<float>(w.scale) + layout.first_output, layout.outputs, scales.begin());
+  const int64_t width = layout.padded_outputs;
+  for (const int64_t start : layout.stretch_starts) {
+    const float* from = elements<float>(w.values) + start * w.depth_step + layout.first_output * w.output_step;
+    if (w.output_step == 1) {
+      for (int64_t k = 0; k < layout.stretch; ++k) {
+        for (int64_t j = 0; j < layout.outputs; ++j) to[k * width + j] = from[k * w.depth_step + j] * scales[j];
+      }
+    } else {  // a transposition, in blocks that stay in cache
+      constexpr int64_t kBlock = 64;
+      for (int64_t first = 0; first < layout.stretch; first += kBlock) {
+        const int64_t last = std::min(first + kBlock, layout.stretch);
+        for (int64_t j = 0; j < layout.outputs; ++j) {
+          for (int64_t k = first; k < last; ++k) to[k * width + j] = from[j * w.output_step + k] * scales[j];
+        }
+      }
+    }
+    to += layout.stretch * width;
+  }
+}
+
+void pack_bytes(const WeightMatrix& w, const PanelLayout& layout, int8_t* __restrict to, int32_t* sums) {
+  const uint8_t flip = w.values.dtype() == DataType::UInt8 ? 0x80 : 0;
+  const int64_t width = layout.padded_outputs, stretch = layout.stretch, step = w.depth_step;
+  std::vector<int8_t> line(round_up(stretch, 4));
+  for (const int64_t start : layout.stretch_starts) {
+    for (int64_t j = 0; j < layout.outputs; ++j) {
+      const uint8_t* from = elements<uint8_t>(w.values) + start * step + (layout.first_output + j) * w.output_step;
+      int8_t* __restrict signed_line = line.data();
+      int32_t sum = 0;
+      for (int64_t k = 0; k < stretch; ++k) sum += signed_line[k] = static_cast<int8_t>(from[k * step] ^ flip);
+      for (int64_t k = 0; k < stretch; k += 4) std::copy_n(signed_line + k, 4, to + k * width + 4 * j);
+      sums[j] += sum;
+    }
+    to += std::ssize(line) * width;
+  }
+}
+
+}  // namespace
+
+WeightMatrix::WeightMatrix(const Conv& conv, Tensor weights, Tensor scales)
+    : values(std::move(weights)),
+      scale(std::move(scales)),
+      depth(values.size() / values.shape()[conv.output_axis()]),
+      outputs(values.shape()[conv.output_axis()]),
+      depth_step(conv.order == Conv::OutputsFirst ? 1 : outputs),
+      output_step(conv.order == Conv::OutputsFirst ? depth : 1) {}
+
+int32_t WeightMatrix::signed_zero_point() const {
+  return static_cast<int32_t>(values.quantization().zero_points[0]) - (values.dtype() == DataType::UInt8 ? 128 : 0);
+}
+
+float WeightMatrix::real(int64_t k, int64_t output) const {
+  return elements<float>(values)[k * depth_step + output * output_step] * (scale ? elements<float>(scale)[output] : 1);
+}
+
+int32_t WeightMatrix::signed_byte(int64_t k, int64_t output) const {
+  const uint8_t stored = elements<uint8_t>(values)[k * depth_step + output * output_step];
+  return values.dtype() == DataType::UInt8 ? stored - 128 : static_cast<int8_t>(stored);
+}
+
+int64_t PanelLayout::bytes(const WeightMatrix& weights) const {
+  return std::ssize(stretch_starts) * (weights.is_float() ? 4 * stretch : round_up(stretch, 4)) * padded_outputs;
+}
+
+void pack_panel(const WeightMatrix& weights, const PanelLayout& layout, std::byte* to, int32_t* sums) {
+  weights.is_float() ? pack_floats(weights, layout, reinterpret_cast<float*>(to))
+                     : pack_bytes(weights, layout, reinterpret_cast<int8_t*>(to), sums);
+}
+
+WeightStore::WeightStore(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.op.is<Conv>())
+      expected_bytes_ += static_cast<int64_t>(graph.values[node.inputs[Conv::kWeights]].constant.buffer().size());
+  }
+}
+
+std::shared_ptr<const PackedWeights> WeightStore::get(const WeightMatrix& weights, Shape layout, int64_t bytes,
+                                                      const std::function<void(PackedWeights&)>& pack) {
+  for (const Tensor* source : {&weights.values, &weights.scale})
+    layout.push_back(reinterpret_cast<intptr_t>(source->buffer().data()));
+  layout.insert(layout.end(),
+                {weights.depth, weights.outputs, weights.depth_step, static_cast<int64_t>(weights.values.dtype())});
+  std::weak_ptr<const PackedWeights>& entry = packed_[layout];
+  if (auto known = entry.lock()) return known;
+
+  const size_t size = round_up(bytes, Buffer::kAlignment);
+  if (unused_.size() < size) {
+    // Padding makes packed weights a little larger. Pages that stay untouched cost nothing.
+    unused_ = Buffer::zeros(std::max<size_t>(size, expected_bytes_ + expected_bytes_ / 4));
+    expected_bytes_ /= 4;
+  }
+  auto fresh =
+      std::make_shared<PackedWeights>(PackedWeights{unused_.slice(0, size), {}, {weights.values, weights.scale}});
+  unused_ = unused_.slice(size, unused_.size() - size);
+  pack(*fresh);
+  entry = fresh;
+  return fresh;
+}
+
+}  // namespace nnferry

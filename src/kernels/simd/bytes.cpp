@@ -1,0 +1,84 @@
+// Conversions from, to and between bytes.
+#include "kernels/simd/entries.h"
+#include "kernels/simd/functions.h"
+
+namespace nnferry::kernels::NNFERRY_ISA {
+namespace {
+
+#if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
+/// The table as 128 pairs of entries: word permutes fetch the pair, and the index's lowest bit picks from it.
+HWY_INLINE Bytes look_up(const uint8_t* table, Bytes indices) {
+  const auto pairs = [&](__m512i position, __mmask32 in_upper_half) {
+    const auto half = [&](int offset) {
+      return _mm512_permutex2var_epi16(_mm512_loadu_si512(table + offset), position,
+                                       _mm512_loadu_si512(table + offset + 64));
+    };
+    return _mm512_mask_blend_epi16(in_upper_half, half(0), half(128));
+  };
+  const __m512i x = indices.raw;
+  const __m512i even = pairs(_mm512_srli_epi16(x, 1), _mm512_test_epi16_mask(x, _mm512_set1_epi16(0x80)));
+  const __m512i odd = pairs(_mm512_srli_epi16(x, 9), _mm512_movepi16_mask(x));
+  constexpr __mmask64 kOddBytes = 0xaaaaaaaaaaaaaaaa;
+  const __m512i firsts = _mm512_mask_blend_epi8(kOddBytes, even, _mm512_slli_epi16(odd, 8));
+  const __m512i seconds = _mm512_mask_blend_epi8(kOddBytes, _mm512_srli_epi16(even, 8), odd);
+  return {_mm512_mask_blend_epi8(_mm512_test_epi8_mask(x, _mm512_set1_epi8(1)), firsts, seconds)};
+}
+#else
+/// Sixteen entries at a time. The saturating sum sets the top bit, which selects zero, for indices outside them.
+HWY_INLINE Bytes look_up(const uint8_t* table, Bytes indices) {
+  Bytes found = hn::Zero(kByte);
+  NNFERRY_UNROLL for (int first = 0; first < 256; first += 16) {
+    const Bytes raised = hn::SaturatedAdd(indices, hn::Set(kByte, 0x70));
+    const Bytes within = HWY_ARCH_X86 ? raised : hn::And(raised, hn::Set(kByte, 0x8f));
+    found = hn::Or(found, hn::TableLookupBytesOr0(hn::LoadDup128(kByte, table + first), within));
+    indices = hn::Sub(indices, hn::Set(kByte, 16));
+  }
+  return found;
+}
+#endif
+
+/// The last vector overlaps the one before it.
+template <class Vector, class Scalar>
+HWY_INLINE void map_bytes(const uint8_t* in, int64_t size, uint8_t* HWY_RESTRICT out, Vector vector, Scalar scalar) {
+  if (size < kVectorBytes) {
+    for (int64_t i = 0; i < size; ++i) out[i] = scalar(in[i]);
+    return;
+  }
+  for (int64_t next = 0; next < size; next += kVectorBytes) {
+    const int64_t i = least(next, size - kVectorBytes);
+    hn::StoreU(vector(hn::LoadU(kByte, in + i)), kByte, out + i);
+  }
+}
+
+}  // namespace
+
+void lookup(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out) {
+  map_bytes(
+      in, size, out, [&](Bytes x) { return look_up(table, x); }, [&](uint8_t x) { return table[x]; });
+}
+
+void flip_sign(const uint8_t* in, int64_t size, uint8_t* out) {
+  map_bytes(
+      in, size, out, [](Bytes x) { return hn::Xor(x, hn::Set(kByte, 0x80)); }, [](uint8_t x) { return x ^ 0x80; });
+}
+
+void dequantize(const uint8_t* in, int64_t size, uint8_t flip, float scale, float zero_point, float* out) {
+  for (int64_t i = 0; i < size; i += kLanes) {
+    const Part part(size - i);
+    const Floats stored = hn::ConvertTo(kFloat, hn::Xor(part.load(in + i), hn::Set(kInt, flip)));
+    part.store(hn::Mul(hn::Sub(stored, splat(zero_point)), splat(scale)), out + i);
+  }
+}
+
+void quantize(const float* in, int64_t size, uint8_t flip, float scale, float zero_point, uint8_t* out) {
+  for (int64_t i = 0; i < size; i += kLanes) {
+    const Part part(size - i);
+    const Floats steps = hn::Div(part.load(in + i), splat(scale));
+    const Floats fitting =
+        clamp(hn::IfThenElseZero(hn::Eq(steps, steps), steps), splat(-zero_point), splat(255 - zero_point));
+    const Floats stored = hn::Add(hn::Add(fitting, splat(kRounder)), splat(zero_point));
+    part.store(hn::Xor(hn::BitCast(kInt, stored), hn::Set(kInt, flip)), out + i);
+  }
+}
+
+}  // namespace nnferry::kernels::NNFERRY_ISA

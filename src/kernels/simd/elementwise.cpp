@@ -1,0 +1,121 @@
+// Arithmetic, activations and softmax.
+#include "kernels/simd/entries.h"
+#include "kernels/simd/tile.h"
+
+namespace nnferry::kernels::NNFERRY_ISA {
+namespace {
+
+template <class T, int kVectors>
+HWY_INLINE Tile<Floats, 1, kVectors> load_operand(const BinaryRows::Operand& operand, const Spot& spot) {
+  const T* row = as<T>(operand.data + spot.pixel * operand.row);
+  Tile<Floats, 1, kVectors> tile;
+  if (operand.constant_in_row) {
+    tile.each([&](Floats& x, int /*p*/, int /*v*/) NNFERRY_INLINE_LAMBDA { x = splat(static_cast<float>(*row)); });
+  } else {
+    tile.each([&](Floats& x, int /*p*/, int v) NNFERRY_INLINE_LAMBDA {
+      x = load_floats(part_of<kVectors>(spot, v), row + spot.channel + v * kLanes);
+    });
+  }
+  if constexpr (sizeof(T) == 1) {
+    tile.each([&](Floats& x, int /*p*/, int /*v*/) NNFERRY_INLINE_LAMBDA {
+      x = hn::Mul(hn::Add(x, splat(operand.real.offset)), splat(operand.real.scale));
+    });
+  }
+  return tile;
+}
+
+template <int kVectors>
+HWY_INLINE void combine(Arithmetic arithmetic, Tile<Floats, 1, kVectors>& a, const Tile<Floats, 1, kVectors>& b) {
+  const auto with = [&](auto function) NNFERRY_INLINE_LAMBDA {
+    a.each([&](Floats& x, int /*p*/, int v) NNFERRY_INLINE_LAMBDA { x = function(x, b.at[0][v]); });
+  };
+  if (arithmetic == Arithmetic::Add) return with([](Floats x, Floats y) { return hn::Add(x, y); });
+  if (arithmetic == Arithmetic::Mul) return with([](Floats x, Floats y) { return hn::Mul(x, y); });
+  switch (arithmetic) {
+    case Arithmetic::Sub: return with([](Floats x, Floats y) { return hn::Sub(x, y); });
+    case Arithmetic::Div: return with([](Floats x, Floats y) { return hn::Div(x, y); });
+    case Arithmetic::Max: return with([](Floats x, Floats y) { return maximum(x, y); });
+    case Arithmetic::Min: return with([](Floats x, Floats y) { return minimum(x, y); });
+    case Arithmetic::PRelu: return with([](Floats x, Floats y) { return prelu(x, y); });
+    default: return with([](Floats x, Floats y) { return hn::Mul(hn::Sub(x, y), hn::Sub(x, y)); });
+  }
+}
+
+template <class Function>
+void map_vectors(float* values, int vectors, Function function) {
+  for (float* end = values + vectors * kLanes; values < end; values += kLanes)
+    hn::Store(function(hn::Load(kFloat, values)), kFloat, values);
+}
+
+HWY_INLINE Floats one_plus_exp_of_minus(Floats x) { return hn::Add(splat(1), exp(hn::Neg(x))); }
+
+}  // namespace
+
+void apply_long_activation(Activation activation, float* values, int vectors) {
+  const auto map = [&](auto function) { map_vectors(values, vectors, function); };
+  switch (activation) {
+    case Activation::Sigmoid: return map([](Floats x) { return hn::Div(splat(1), one_plus_exp_of_minus(x)); });
+    case Activation::Silu: return map([](Floats x) { return hn::Div(x, one_plus_exp_of_minus(x)); });
+    case Activation::Tanh: return map([](Floats x) { return tanh(x); });
+    case Activation::Exp: return map([](Floats x) { return exp(x); });
+    case Activation::Abs: return map([](Floats x) { return hn::Abs(x); });
+    case Activation::Neg: return map([](Floats x) { return hn::Neg(x); });
+    case Activation::Sqrt: return map([](Floats x) { return hn::Sqrt(x); });
+    case Activation::None:
+    case Activation::PRelu:
+    case Activation::HardSwish: return;
+  }
+}
+
+template <class T>
+void binary(const BinaryRows& rows) {
+  const BinaryRows b = rows;
+  for (int64_t row = 0; row < b.rows; ++row) {
+    each_block(b.size, [&]<int kVectors>(int64_t first, Part last) NNFERRY_INLINE_LAMBDA {
+      const Spot spot{row, first, last};
+      auto tile = load_operand<T, kVectors>(b.a, spot);
+      combine(b.arithmetic, tile, load_operand<T, kVectors>(b.b, spot));
+      if constexpr (sizeof(T) == 1) {
+        finish_bytes(
+            tile, [&](int /*v*/) NNFERRY_INLINE_LAMBDA { return splat(b.output_scale); }, b.target, spot);
+      } else {
+        finish_floats(tile, b.target, spot);
+      }
+    });
+  }
+}
+
+template void binary<float>(const BinaryRows&);
+template void binary<uint8_t>(const BinaryRows&);
+
+void activate_all(const float* in, int64_t size, const Target& target) {
+  each_block(size, [&, to = target]<int kVectors>(int64_t first, Part last) NNFERRY_INLINE_LAMBDA {
+    const Spot spot{0, first, last};
+    Tile<Floats, 1, kVectors> tile;
+    tile.each([&](Floats& x, int /*p*/, int v)
+                  NNFERRY_INLINE_LAMBDA { x = part_of<kVectors>(spot, v).load(in + first + v * kLanes); });
+    finish_floats(tile, to, spot);
+  });
+}
+
+void softmax(const float* in, int64_t rows, int64_t size, float beta, float* out) {
+  const auto scaled = [&](int64_t i) {
+    const Floats x = hn::Mul(Part(size - i).load(in + i), splat(beta));
+    return hn::IfThenElse(hn::FirstN(kFloat, least(size - i, kLanes)), x, splat(-__builtin_inff()));
+  };
+  for (int64_t row = 0; row < rows; ++row, in += size, out += size) {
+    Floats greatest = scaled(0), total = hn::Zero(kFloat);
+    for (int64_t i = kLanes; i < size; i += kLanes) greatest = hn::Max(greatest, scaled(i));
+    greatest = hn::MaxOfLanes(kFloat, greatest);
+    for (int64_t i = 0; i < size; i += kLanes) {
+      const Floats e = exp(hn::Sub(scaled(i), greatest));
+      total = hn::Add(total, e);
+      Part(size - i).store(e, out + i);
+    }
+    total = hn::SumOfLanes(kFloat, total);
+    for (int64_t i = 0; i < size; i += kLanes)
+      Part(size - i).store(hn::Div(Part(size - i).load(out + i), total), out + i);
+  }
+}
+
+}  // namespace nnferry::kernels::NNFERRY_ISA

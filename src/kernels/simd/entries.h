@@ -1,0 +1,30 @@
+// The kernels of one instruction set, as kernels.h describes them.
+#pragma once
+
+#include "kernels/kernels.h"
+
+namespace nnferry::kernels::NNFERRY_ISA {
+
+void multiply_floats(const MatrixProduct& m);
+void multiply_bytes(const MatrixProduct& m);
+void sum_patches(const Patches& patches, int32_t factor, int32_t* out);
+
+void depthwise(const DepthwiseRow& d);
+void depthwise_bytes(const DepthwiseBytes& d);
+void interleave(const uint8_t* const* rows, int row_count, int64_t size, uint8_t* out);
+
+template <class T>
+void pool(const PoolRow& p);
+template <class T>
+void resize(const ResizeRow& r);
+template <class T>
+void binary(const BinaryRows& b);
+
+void activate_all(const float* in, int64_t size, const Target& target);
+void softmax(const float* in, int64_t rows, int64_t size, float beta, float* out);
+void lookup(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out);
+void dequantize(const uint8_t* in, int64_t size, uint8_t flip, float scale, float zero_point, float* out);
+void quantize(const float* in, int64_t size, uint8_t flip, float scale, float zero_point, uint8_t* out);
+void flip_sign(const uint8_t* in, int64_t size, uint8_t* out);
+
+}  // namespace nnferry::kernels::NNFERRY_ISA

@@ -1,0 +1,188 @@
+// Every kernel, on every instruction set that this machine has, against plain evaluation.
+#include "engine_support.h"
+#include "ops/image.h"
+
+namespace nnferry::testing {
+namespace {
+
+Window random_window(RandomGraph& g, int64_t rank, bool dilated = true) {
+  Window window{{}, g.sometimes()};
+  for (int i = 0; i < rank; ++i) {
+    WindowAxis axis{g.one_of<int64_t>({1, 2, 3, 3, 3, 5, 5, 7}), g.one_of<int64_t>({1, 1, 2, 2, 3})};
+    if (dilated && g.between(0, 4) == 0) axis.dilation = g.between(2, 3);
+    if (!window.same) axis.before = g.between(0, axis.size - (dilated ? 0 : 1));
+    if (!window.same) axis.after = g.between(0, axis.size - (dilated ? 0 : 1));
+    window.axes.push_back(axis);
+  }
+  return window;
+}
+
+Shape random_image(RandomGraph& g, const Window& window, int64_t channels, int64_t most = 12) {
+  Shape shape{g.between(1, 2)};
+  for (const WindowAxis& axis : window.axes) shape.push_back((window.same ? 1 : axis.span()) + g.between(0, most));
+  shape.push_back(channels);
+  return shape;
+}
+
+Conv::Order random_order(RandomGraph& g) { return g.one_of({Conv::OutputsFirst, Conv::OutputsLast}); }
+
+TEST(Kernels, Convolution) {
+  for_random_graphs(120, [](RandomGraph& g) {
+    const Conv op{random_window(g, g.one_of({1, 2, 2, 2})), random_order(g), g.one_of<int64_t>({1, 1, 1, 2, 3})};
+    const ValueId x = g.feed(random_image(g, op.window, op.groups * (op.groups > 1 ? g.between(2, 9) : g.channels())));
+    g.check({g.decorate(g.conv(x, op, op.groups * g.channels()))}, "matrix");
+  });
+}
+
+TEST(Kernels, PointwiseConvolutionAndDenseLayer) {
+  for_random_graphs(100, [](RandomGraph& g) {
+    const bool dense = g.sometimes();
+    Shape shape(dense ? g.between(0, 4) : 3);
+    for (int64_t& size : shape) size = g.between(1, 8);
+    shape.push_back(g.channels());
+    const Conv op{{std::vector<WindowAxis>(dense ? 0 : 2)}, random_order(g)};
+    const ValueId x = g.feed(shape);
+    g.check({g.decorate(g.conv(x, op, g.channels() * g.between(1, 2)))}, "matrix");
+  });
+}
+
+TEST(Kernels, TransposedConvolution) {
+  for_random_graphs(80, [](RandomGraph& g) {
+    Conv op{random_window(g, g.between(1, 2), false), random_order(g), g.one_of<int64_t>({1, 1, 2}), true};
+    for (WindowAxis& axis : op.window.axes) axis.stride = std::min(axis.stride, axis.size);
+    const Shape output = random_image(g, op.window, op.groups * g.between(1, 20));
+    const ValueId x = g.feed(to_shape(op.window.slide(to_dims(output))));
+    const ValueId size = g.ints({output.begin() + 1, output.end() - 1});
+    g.check({g.decorate(g.conv(x, op, op.groups * g.channels(), size))}, "matrix");
+  });
+}
+
+TEST(Kernels, DepthwiseConvolution) {
+  for_random_graphs(200, [](RandomGraph& g) {
+    const Conv op{random_window(g, g.one_of({1, 2, 2, 2, 2})), random_order(g), std::max<int64_t>(2, g.channels())};
+    const ValueId x = g.feed(random_image(g, op.window, op.groups, g.sometimes() ? 40 : 10));
+    g.check({g.decorate(g.conv(x, op, op.groups * g.one_of({1, 1, 1, 2})))}, "depthwise");
+  });
+}
+
+/// Pairs of these overflow 16 bits, and 255 less a zero point of 0 does not fit in 8.
+TEST(Kernels, ExtremeBytesDoNotSaturate) {
+  const auto filled = [](const Shape& shape, int byte, int64_t zero_point) {
+    const Tensor bytes = Tensor::of(std::vector<uint8_t>(element_count(shape), byte), shape);
+    return Tensor(DataType::UInt8, shape, bytes.buffer(), {{1.0f / 255}, {zero_point}});
+  };
+  for (const int64_t groups : {1, 32}) {
+    for (const int zero : {0, 255}) {
+      RandomGraph g(0, DataType::UInt8);
+      const ValueId x = g.feed_tensor(filled({1, 5, 5, 32}, 255, 0));
+      const ValueId w = g.constant(filled({32, 3, 3, 32 / groups}, 255 - zero, zero));
+      const Encoding result{DataType::UInt8, {{2.5f / static_cast<float>(groups)}, {128}}};
+      g.check({g.add(Conv{{{{3}, {3}}, true}, Conv::OutputsFirst, groups}, {x, w}, result)}, " u8");
+    }
+  }
+}
+
+TEST(Kernels, Pooling) {
+  for_random_graphs(80, [](RandomGraph& g) {
+    const Pool op{g.one_of({Pool::Max, Pool::Average}), random_window(g, g.between(1, 2), false)};
+    g.ties = op.kind == Pool::Max ? 0 : 0.4;  // the mean of two bytes is a tie half of the time
+    const ValueId y = g.add(op, {g.feed(random_image(g, op.window, g.channels()))});
+    g.check({g.sometimes() ? g.add(Clamp::relu(), {y}) : y}, "pool");
+  });
+}
+
+TEST(Kernels, MeanAndMaximum) {
+  for_random_graphs(60, [](RandomGraph& g) {
+    const ValueId x = g.feed({g.between(1, 2), g.between(1, 9), g.one_of<int64_t>({1, 7, 300}), g.channels()});
+    const Reduce op{g.one_of({Reduce::Mean, Reduce::Max}),
+                    g.one_of<std::vector<int>>({{1, 2}, {1}, {2}, {3}, {0, 1, 2}}), g.sometimes()};
+    g.check({g.add(op, {x}, g.encoding(1))}, "pool");
+  });
+}
+
+TEST(Kernels, Resize) {
+  for_random_graphs(60, [](RandomGraph& g) {
+    const Resize op{g.one_of({Resize::Nearest, Resize::Linear}),
+                    g.one_of({Resize::Origin, Resize::Corners, Resize::HalfPixel})};
+    const ValueId x = g.feed({g.between(1, 2), g.between(1, 9), g.between(1, 9), g.channels()});
+    const ValueId y = g.add(op, {x, g.ints({g.between(1, 20), g.between(1, 20)})});
+    g.ties = 0.4;
+    g.check({g.decorate(y)}, op.method == Resize::Linear ? "bilinear" : "nearest");
+  });
+}
+
+TEST(Kernels, BroadcastingArithmetic) {
+  for_random_graphs(250, [](RandomGraph& g) {
+    using enum Binary::Kind;
+    const Binary op{g.one_of({Add, Sub, Mul, g.quantized() ? Mul : Div, Max, Min, SquaredDifference, PRelu})};
+    Shape shape(g.between(0, 5));
+    for (int64_t& size : shape) size = &size == &shape.back() ? g.channels() : g.between(1, 5);
+    const auto thinned = [&] {
+      Shape part(shape.begin() + (g.sometimes() ? g.between(0, std::ssize(shape)) : 0), shape.end());
+      for (int64_t& size : part) size = g.sometimes() ? 1 : size;
+      return g.between(0, 1) == 0 ? shape : part;
+    };
+    const ValueId a = g.feed(thinned());
+    const Shape other = thinned();
+    const ValueId b =
+        g.sometimes() && element_count(other) > 1 ? g.constant(g.tensor(other, g.encoding(1))) : g.feed(other);
+    const ValueId y = g.add(op, {a, b}, g.encoding(2));
+    g.check({g.type(y).rank() == 0 ? y : g.decorate(y)}, op.name());
+  });
+}
+
+TEST(Kernels, ActivationsHoldOverTheWholeRange) {
+  using enum Unary::Kind;
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  for (const Unary::Kind kind : {HardSwish, Sigmoid, Silu, Tanh, Exp, Abs, Neg, Sqrt}) {
+    for (const float size : {1e-6f, 0.12f, 3.0f, 30.0f, 88.0f, 200.0f, 1e30f}) {
+      SCOPED_TRACE(message("{} up to {}", Unary{kind}.name(), size));
+      RandomGraph g(kind, DataType::Float32);
+      const Tensor x = g.tensor({3, 211}, {DataType::Float32}, size);
+      std::ranges::copy(std::array{0.0f, kInfinity, -kInfinity, std::nanf("")}, x.values<float>().begin());
+      g.check({g.unary(kind, g.feed_tensor(x))}, Unary{kind}.name() + " f32");
+    }
+  }
+}
+
+TEST(Kernels, NotANumberSurvivesClampsAndMaxima) {
+  RandomGraph g(0, DataType::Float32);
+  const Tensor values = g.tensor({1, 4, 4, 19}, {DataType::Float32});
+  values.values<float>()[20] = values.values<float>()[100] = std::nanf("");
+  const ValueId x = g.feed_tensor(values), other = g.feed(values.shape());
+  g.check({g.add(Clamp::relu6(), {x}), g.binary(Binary::Max, x, other), g.binary(Binary::Min, other, x),
+           g.add(Pool{Pool::Max, {{{2}, {2}}}}, {x})},
+          "max pool");
+}
+
+TEST(Kernels, Softmax) {
+  for_random_graphs(30, [](RandomGraph& g) {
+    const ValueId x = g.feed({g.between(1, 4), g.channels() * g.one_of({1, 11})});
+    const Softmax op{false, g.one_of({1.0f, 30.0f, -2.0f})};
+    g.check({g.add(op, {x}, g.encoding(1))}, "softmax");
+  });
+}
+
+TEST(Kernels, ChainsOnBytesBecomeOneExactTable) {
+  for (const DataType dtype : {DataType::Int8, DataType::UInt8}) {
+    for (const int64_t size : {5, 64, 3001}) {
+      RandomGraph g(0, dtype);
+      g.ties = 0;
+      const ValueId x = g.feed_tensor(g.tensor({size}, g.encoding(4), 6));
+      const ValueId gate = g.add(Unary{Unary::Sigmoid}, {x}, g.encoding(1));
+      g.check({g.add(Binary{Binary::Mul}, {x, gate}, g.encoding(3))}, "lookup");
+    }
+  }
+}
+
+TEST(Kernels, QuantiseAndDequantise) {
+  for (const DataType dtype : {DataType::Int8, DataType::UInt8}) {
+    RandomGraph g(0, dtype);
+    g.ties = 0;
+    const ValueId real = g.feed_tensor(g.tensor({7, 53}, {DataType::Float32}, 2));
+    g.check({cast(g, real, g.encoding(1)), cast(g, g.feed({7, 53}), {DataType::Float32})}, "dequantize");
+  }
+}
+
+}  // namespace
+}  // namespace nnferry::testing
