@@ -91,14 +91,15 @@ class RandomGraph : public Builder {
     for (const kernels::Kernels* kernels : kernels::supported()) {
       SCOPED_TRACE(kernels->name);
       const Engine engine(graph, 1, kernels);
+      std::string used;
+      for (const StepProfile& step : engine.profile(feeds_, 1)) used += step.kernel + "; ";
+      EXPECT_NE(used.find(kernel), std::string::npos) << used;
+      SCOPED_TRACE(used);
       const std::vector<Tensor> got = engine.run(feeds_), threaded = Engine(graph, 3, kernels).run(feeds_);
       for (size_t i = 0; i < wanted.size(); ++i) {
         expect_close(got[i], wanted[i]);
         EXPECT_TRUE(got[i].buffer().text() == threaded[i].buffer().text()) << "threads change the result";
       }
-      std::string used;
-      for (const StepProfile& step : engine.profile(feeds_, 1)) used += step.kernel + "; ";
-      EXPECT_NE(used.find(kernel), std::string::npos) << used;
     }
   }
 

@@ -58,9 +58,9 @@ class BinaryStep : public FusedStep {
       }
       joins &= width == 1 || across == (uniform ? 0 : channels_);
       const Quantization& q = site.input(k).quantization;
-      (k == 0 ? call_.a : call_.b) = {
-          nullptr, across * element_bytes_, uniform,
-          q.empty() ? kernels::Affine{1, 0} : kernels::Affine{q.scales[0], -static_cast<float>(q.zero_points[0])}};
+      kernels::BinaryRows::Operand& operand = k == 0 ? call_.a : call_.b;
+      operand = {nullptr, across * element_bytes_, uniform, {1, 0}};
+      if (!q.empty()) operand.real = {q.scales[0], -static_cast<float>(q.zero_points[0])};
       outer_strides_[k].assign(strides.begin(), strides.end() - 2);
       is_whole_[k] = site.input(k).dims == site.output().dims;
     }
