@@ -48,7 +48,8 @@ class BinaryStep : public FusedStep {
       Shape strides = broadcast_strides(site.input(k).shape(), site.output().shape());
       strides.insert(strides.end() - std::min<int64_t>(1, std::ssize(strides)), shape.size() - strides.size(), 0);
       int64_t across = strides.rbegin()[1];
-      const bool uniform = strides.back() == 0 && (channels_ > 1 || across == 0);
+      is_whole_[k] = site.input(k).dims == site.output().dims;
+      const bool uniform = !is_whole_[k] && strides.back() == 0 && (channels_ > 1 || across == 0);
       // A short constant per channel, repeated along the row, fills the vectors.
       if (const Tensor constant = site.constant(k);
           constant && constant.size() == channels_ && !uniform && across == 0 && channels_ < 64) {
@@ -62,7 +63,6 @@ class BinaryStep : public FusedStep {
       operand = {nullptr, across * element_bytes_, uniform, {1, 0}};
       if (!q.empty()) operand.real = {q.scales[0], -static_cast<float>(q.zero_points[0])};
       outer_strides_[k].assign(strides.begin(), strides.end() - 2);
-      is_whole_[k] = site.input(k).dims == site.output().dims;
     }
     if (joins) {
       call_.rows = 1;
