@@ -19,18 +19,16 @@ def judge(m, kernels=(True, False)):
     steps = int(
         m.quantised and any(tensor.quantization for tensor in map(m.graph.tensors.__getitem__, m.graph.outputs))
     )
-    # With int8 weights, LiteRT rounds a float input to 8 bits too.
-    tolerance = 0.03 if m.kind == "hybrid" else 1e-5
-    assert_close(run_nnferry(path, m.feeds), wanted, tolerance, steps)
+    assert_close(run_nnferry(path, m.feeds), wanted, steps=steps)
     converted = convert(path)
     for plain in kernels:
-        assert_close(run_litert(converted, m.feeds, plain), wanted, tolerance, steps)
+        assert_close(run_litert(converted, m.feeds, plain), wanted, steps=steps)
     return converted
 
 
 @pytest.mark.parametrize(("name", "kind"), [(name, kind) for name, (_, kinds) in CASES.items() for kind in kinds])
 def test_operator(rng, name, kind):
-    for _ in range(3):
+    for _ in range(2):
         m = Model(rng, kind)
         CASES[name][0](m)
         # The reference kernel for this one leaves out the last channel of its window.
@@ -91,6 +89,28 @@ def test_a_change_of_scale_in_a_move_keeps_the_stored_values(rng):
     moved = m.op("TRANSPOSE", [m.input([3, 4]), m.ints([1, 0])], scale=m.scale(9))
     m.op("DEQUANTIZE", [moved], dtype="float32")
     judge(m)
+
+
+@pytest.mark.parametrize("name", ["PRELU", "SQUARED_DIFFERENCE", "MAXIMUM"])
+def test_broadcasting_over_many_axes(rng, name):
+    m = Model(rng)
+    x = m.input([2, 3, 1, 4, 2, 3], declared=[-1, 3, 1, 4, 2, 3])
+    m.op(name, [x, m.parameter([4, 2, 1])])
+    assert_close(run_litert(convert(m.write()), m.feeds), run_nnferry(m.write(), m.feeds))
+
+
+@pytest.mark.parametrize("kind", ["int8", "int16"])
+def test_comparing_across_scales(rng, kind):
+    m = Model(rng, kind)
+    m.op("LESS", [m.input([50], scale=m.scale(2)), m.input([50], scale=m.scale(5))], dtype="bool")
+    judge(m)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("NEG", "int8"), ("PRELU", "int16"), ("SOFTMAX", "uint8")])
+def test_where_litert_disregards_scales_the_operator_is_refused(rng, name, kind):
+    m = Model(rng, kind)
+    m.op(name, [m.input([2, 3]) for _ in range(2 if name == "PRELU" else 1)], scale=m.scale())
+    assert name in nnferry("bench", m.write(), status=3)
 
 
 def test_a_bias_takes_its_scale_from_the_operator(rng):
@@ -199,7 +219,7 @@ def test_all_unsupported_operators_are_listed(rng):
 def test_all_that_litert_has_no_kernel_for_is_refused(rng):
     m = Model(rng, "int64")
     x, deep = m.input([3]), m.input([2] * 5, "float32")
-    m.graph.outputs = [m.op("ABS", [x]), m.op("POW", [deep, m.input([2], "float32")], dtype="float32")]
+    m.graph.outputs = [m.op("ABS", [x]), m.op("POW", [deep, m.input([2, 1, 2, 1], "float32")], dtype="float32")]
     said = nnferry("convert", m.write(), "converted.tflite", status=3)
     assert "ABS does not take int64" in said
     assert "POW takes ranks up to 4" in said

@@ -83,7 +83,7 @@ def dense(m, name):
     depth = 2 * m.size(1, 8)
     x = m.input([*m.sizes(m.size(1, 3)), depth])
     weights, bias = m.weights_and_bias(x, [m.size(2, 9), depth], 0)
-    fields = {"keepNumDims": m.flag(), "fusedActivationFunction": m.size(0, 3)}
+    fields = {"keepNumDims": m.flag(), "asymmetricQuantizeInputs": True, "fusedActivationFunction": m.size(0, 3)}
     m.op(name, [x, weights, bias if m.flag() else -1], "FullyConnected", scale=m.scale(10), **fields)
 
 

@@ -94,6 +94,10 @@ class Model:
         index = self.tensor(declared or shape, dtype, scale)
         self.graph.inputs.append(index)
         values = self.values(shape, dtype or self.dtype, scale, positive) if values is None else values
+        if self.kind == "hybrid":
+            # LiteRT rounds the input of int8 weights to 256 levels across its range. These numbers are such levels.
+            values = (self.rng.integers(-128, 128, shape) / 64).astype(np.float32)
+            values.reshape(-1, shape[-1] if shape[-1] > 1 else shape[-2])[:, :2] = -2, 127 / 64
         self.feeds[f"t{index}"] = values
         return index
 

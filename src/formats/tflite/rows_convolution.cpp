@@ -92,6 +92,8 @@ ValueIds read_dense(Import& in) {
 ValueIds read_matmul(Import& in) {
   in.ignore("asymmetric_quantize_inputs");
   const MatMul how{in.get<bool>("adj_x"), in.get<bool>("adj_y")};
+  // As a dense layer it could not be written again: FULLY_CONNECTED has no int16 weights.
+  if (in.b.type(in[1]).dtype == Dtype::Int16) return {computed(in, how, {in[0], in[1]})};
   return {matmul(in.b, in[0], read_weights(in, in[0], in[1]), how, in.declared())};
 }
 

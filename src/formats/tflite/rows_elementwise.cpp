@@ -1,4 +1,6 @@
 // Activations, broadcasting arithmetic and changes of encoding.
+#include <algorithm>
+
 #include "formats/tflite/export.h"
 #include "ops/numeric.h"
 #include "ops/shape.h"
@@ -14,6 +16,28 @@ Row unary(Code code, T op, std::vector<Takes> types) {
 }
 
 Row unary(Code code, Unary::Kind kind, std::vector<Takes> types) { return unary(code, Unary{kind}, std::move(types)); }
+
+/// For a row whose kernel takes these quantised types too, but does not compute with their real numbers.
+Row refusing(std::vector<Dtype> quantized, Row row) {
+  row.read = [quantized = std::move(quantized), read = row.read](Import& in) {
+    const Type& type = in.b.type(in[0]);
+    if (type.quantized() && std::ranges::count(quantized, type.dtype) > 0)
+      refuse("it is not supported on quantised {}", type.dtype);
+    return read(in);
+  };
+  return row;
+}
+
+/// Their int16 kernels have a fixed scale for the result.
+Row saturating(Code code, Unary::Kind kind) {
+  Row row = unary(code, kind, {f32, qu8, q8(2), q16(3)});
+  row.write = [write = row.write](Export& e) {
+    if (!write(e)) return false;
+    if (e.result().dtype == Dtype::Int16) expect_fixed_scale(e.result(), 0x1p-15f, 0);
+    return true;
+  };
+  return row;
+}
 
 ValueIds read_gelu(Import& in) {
   return {computed(in, Unary{in.get<bool>("approximate") ? Unary::GeluTanh : Unary::Gelu}, {in[0]})};
@@ -56,6 +80,23 @@ Row binary(Code code, Binary::Kind kind, Kernel kernel) {
     return emit_binary(e);
   };
   return {code, Options::NONE, read, write, std::move(kernel)};
+}
+
+/// The kernels rescale 8-bit operands, but compare int16 ones as they are stored.
+Row comparison(Code code, Binary::Kind kind, std::vector<Takes> types) {
+  const auto read = [kind](Import& in) {
+    const Type& first = in.b.type(in[0]);
+    const ValueId second = first.dtype == Dtype::Int16 ? reinterpret(in.b, in[1], first.quantization) : in[1];
+    return ValueIds{computed(in, Binary{kind}, {in[0], second})};
+  };
+  const auto write = [kind](Export& e) {
+    if (!is_binary(e, kind)) return false;
+    const Encoding& first = e.operand_type();
+    if (first.dtype == Dtype::Int16 && first != e.operand_type(1).encoding())
+      refuse("its int16 inputs differ in scale");
+    return emit_binary(e);
+  };
+  return {code, Options::NONE, read, write, {std::move(types), 4}};
 }
 
 /// A binary operator with a fused activation.
@@ -173,16 +214,16 @@ Rows elementwise_rows() {
       unary(RELU6, Clamp::relu6(), {f32, qu8, q8(2), q16(3)}),
       unary(RELU_N1_TO_1, Clamp{-1, 1}, {f32, qu8, q8}),
       unary(RELU_0_TO_1, Clamp{0, 1}, {}),  // older runtimes lack it, so it is written as MAXIMUM and MINIMUM
-      unary(LOGISTIC, Unary::Sigmoid, {f32, qu8, q8(2), q16(3)}),
-      unary(TANH, Unary::Tanh, {f32, qu8, q8(2), q16(3)}),
+      saturating(LOGISTIC, Unary::Sigmoid),
+      saturating(TANH, Unary::Tanh),
       unary(HARD_SWISH, Unary::HardSwish, {f32, qu8, q8}),
       unary(ELU, Unary::Elu, {f32, q8}),
       {GELU, Options::Gelu, read_gelu, write_gelu, {{f32, qu8(2), q8(2)}}},
       {LEAKY_RELU, Options::LeakyRelu, read_leaky_relu, write_leaky_relu, {{f32, qu8, q8, q16(2)}}},
-      binary(PRELU, Binary::PRelu, {{f32, qu8, q8}, 4}),
+      refusing({Dtype::Int16}, binary(PRELU, Binary::PRelu, {{f32, qu8, q8}, 4})),
 
       unary(ABS, Unary::Abs, {f32, q8(2), q16(3), i16(4), i32(5)}),
-      unary(NEG, Unary::Neg, {f32, i32, i64}),
+      refusing({Dtype::Int8, Dtype::Int16}, unary(NEG, Unary::Neg, {f32, i32, i64})),
       unary(SIGN, Unary::Sign, {f32, f64, i32(2)}),
       unary(FLOOR, Unary::Floor, {f32}),
       unary(CEIL, Unary::Ceil, {f32}),
@@ -208,12 +249,12 @@ Rows elementwise_rows() {
       extreme(MAXIMUM, Binary::Max),
       extreme(MINIMUM, Binary::Min),
 
-      binary(EQUAL, Binary::Equal, {{f32, i32, i64, boolean, qu8, q8(2), i16(5)}, 4}),
-      binary(NOT_EQUAL, Binary::NotEqual, {{f32, i32, i64, boolean, qu8, q8(2)}, 4}),
-      binary(LESS, Binary::Less, {{f32, i32, i64, qu8, q8(2), i16(3)}, 4}),
-      binary(LESS_EQUAL, Binary::LessEqual, {{f32, i32, i64, qu8, q8(2)}, 4}),
-      binary(GREATER, Binary::Greater, {{f32, i32, i64, qu8, q8(2)}, 4}),
-      binary(GREATER_EQUAL, Binary::GreaterEqual, {{f32, i32, i64, qu8, q8(2), i16(3)}, 4}),
+      comparison(EQUAL, Binary::Equal, {f32, i32, i64, boolean, qu8, q8(2), i16(5)}),
+      comparison(NOT_EQUAL, Binary::NotEqual, {f32, i32, i64, boolean, qu8, q8(2)}),
+      comparison(LESS, Binary::Less, {f32, i32, i64, qu8, q8(2), i16(3)}),
+      comparison(LESS_EQUAL, Binary::LessEqual, {f32, i32, i64, qu8, q8(2)}),
+      comparison(GREATER, Binary::Greater, {f32, i32, i64, qu8, q8(2)}),
+      comparison(GREATER_EQUAL, Binary::GreaterEqual, {f32, i32, i64, qu8, q8(2), i16(3)}),
       binary(LOGICAL_AND, Binary::And, {{boolean}, 4}),
       binary(LOGICAL_OR, Binary::Or, {{boolean}, 4}),
       {SELECT, Options::NONE, read_select<true>},

@@ -237,7 +237,7 @@ Rows movement_rows() {
       {PAD, kNoOptions, moving(read_pad), write_pad<true>, padding},
       {PADV2, kNoOptions, moving(read_pad), write_pad<false>, padding},
       {MIRROR_PAD, Options::MirrorPad, moving(read_mirror_pad), write_mirror_pad, {{f32, i32, i64, u8, i8(2), i16(3)}}},
-      {TILE, kNoOptions, moving(read_plainly<Tile>), write_plainly<Tile>, {{f32, i32, i64, boolean, u8, i8(3)}}},
+      {TILE, kNoOptions, moving(read_plainly<Tile>), write_plainly<Tile>, {{f32, i32, i64, boolean, u8, i8(3), i16(3)}}},
       {FILL, kNoOptions, moving(read_fill), write_fill, {{f32, i32, i64}}},
       {BROADCAST_TO, kNoOptions, moving(read_plainly<Broadcast>), write_plainly<Broadcast>,
        {{f32(2), i32(2), i64(2), boolean(2), u8(2), u32(2), i8(3), i16(3)}, 8}},

@@ -1,6 +1,7 @@
 #include "formats/tflite/table.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ops/shape.h"
 
@@ -71,9 +72,18 @@ std::optional<Clamp> clamp_of(FusedActivationFunctionType activation) {
 ValueId activated(Import& in, ValueId x) {
   const auto code = static_cast<int>(in.get<int64_t>("fused_activation_function"));
   const std::optional<Clamp> clamp = clamp_of(ActivationFunction::Deserialize(code));
-  // The file asks for them and the runtime skips them, so neither answer would be right.
+  // The runtime's kernels either reject them or skip them, so no answer would be right.
   if (!clamp) refuse("TANH and SIGN_BIT are not supported as fused activations");
   return *clamp == Clamp{} ? x : in.b.add(*clamp, {x});
+}
+
+void expect_fixed_scale(const Encoding& result, float scale, int64_t zero_point) {
+  if (!result.quantized()) return;
+  const auto [least, greatest] = integer_range(result.dtype);
+  const double steps_off = std::abs(result.quantization.scales[0] / scale - 1) * static_cast<double>(greatest - least);
+  if (steps_off > 1.01 || result.quantization.zero_points[0] != zero_point) {
+    refuse("its {} result must have the scale {} and the zero point {}", result.dtype, scale, zero_point);
+  }
 }
 
 Window read_window(Import& in, int rank, bool dilated) {

@@ -73,6 +73,10 @@ ValueId activated(Import& in, ValueId x);
 /// What a fused activation does, if it is one that the kernels apply.
 std::optional<Clamp> clamp_of(FusedActivationFunctionType activation);
 
+// What readers and writers share.
+
+/// Refuses a quantised result unless it has, within a step, the scale and zero point that its kernel assumes.
+void expect_fixed_scale(const Encoding& result, float scale, int64_t zero_point);
 /// Reads and writes padding and strides, and dilations if the operator has them.
 Window read_window(Import& in, int rank, bool dilated);
 Attributes window_attributes(const Window& window, bool dilated);
