@@ -39,6 +39,7 @@ auto define(Unary::Kind kind, Visitor visit) {
     case Log1p: return real("Log1p", [](double x) { return std::log1p(x); });
     case Sin: return real("Sin", [](double x) { return std::sin(x); });
     case Cos: return real("Cos", [](double x) { return std::cos(x); });
+    case Tan: return real("Tan", [](double x) { return std::tan(x); });
     case Erf: return real("Erf", [](double x) { return std::erf(x); });
     case Erfc: return real("Erfc", [](double x) { return std::erfc(x); });
     case Tanh: return real("Tanh", [](double x) { return std::tanh(x); });

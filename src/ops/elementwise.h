@@ -25,6 +25,7 @@ struct Unary {
     Log1p,
     Sin,
     Cos,
+    Tan,
     Erf,
     Erfc,
     Tanh,

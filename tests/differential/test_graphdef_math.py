@@ -27,7 +27,7 @@ def broadcastable(rng, shape):
 def test_unary(rng, name):
     x = 4 * sample(rng, *random_shape(rng), 7)
     x.flat[:4] = [0.5, -1.5, 2.5, 7]
-    refusal = name if name in ("Erf", "Erfc", "Expm1") else None
+    refusal = name if name in ("Erf", "Erfc", "Expm1", "Tan") else None
     check(lambda x: call(name, x), x, refusal=refusal)
 
 

@@ -28,7 +28,6 @@ ValueId read_selu(Import& n) {
 ValueId read_softsign(Import& n) { return n.b.binary(Div, n[0], with_number(n.b, Add, n.b.unary(Abs, n[0]), 1)); }
 ValueId read_square(Import& n) { return n.b.binary(Mul, n[0], n[0]); }
 ValueId read_reciprocal(Import& n) { return n.b.binary(Div, n.b.scalar_like(n[0], 1), n[0]); }
-ValueId read_tan(Import& n) { return n.b.binary(Div, n.b.unary(Sin, n[0]), n.b.unary(Cos, n[0])); }
 ValueId read_is_nan(Import& n) { return n.b.binary(NotEqual, n[0], n[0]); }
 ValueId read_clip(Import& n) { return n.b.binary(Max, n.b.binary(Min, n[0], n[2]), n[1]); }
 
@@ -134,7 +133,7 @@ Rows math_rows() {
       {"Log1p", unary, as(Log1p)},
       {"Sin", unary, as(Sin)},
       {"Cos", unary, as(Cos)},
-      {"Tan", unary, read_tan},
+      {"Tan", unary, as(Tan)},
       {"Tanh", unary, as(Tanh)},
       {"Sigmoid", unary, as(Sigmoid)},
       {"Erf", unary, as(Erf)},
