@@ -30,10 +30,10 @@ pattern::Replacement clamp(float Clamp::*side) {
   };
 }
 
-pattern::Replacement prelu(double sign) {
-  return [sign](Rewriter& r, ValueId x, ValueId slope) {
+pattern::Replacement prelu(double factor) {
+  return [factor](Rewriter& r, ValueId x, ValueId slope) {
     if (!r.is_constant(slope) || broadcast(r.type(x).dims, r.type(slope).dims) != r.type(x).dims) return kNone;
-    return r.binary(Binary::PRelu, x, r.binary(Binary::Mul, slope, r.scalar_like(slope, sign)));
+    return r.binary(Binary::PRelu, x, r.binary(Binary::Mul, slope, r.scalar_like(slope, factor)));
   };
 }
 
@@ -62,6 +62,7 @@ Rules activation_rules() {
       rule(relu(x) - relu(-x) * c, prelu(1)),
       rule(relu(x) - relu(x * -1) * c, prelu(1)),
       rule(relu(x) + twice_negative * c * 0.5, prelu(1)),
+      rule(relu(x) + twice_negative * c, prelu(2)),
   };
   // GELU is x * 0.5 * gate, grouped in any way.
   for (const auto& [kind, twice_gate] : {

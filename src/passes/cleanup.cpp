@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "ops/compose.h"
 #include "ops/shape.h"
@@ -47,6 +48,31 @@ ValueId fix_reshape_target(Rewriter& r, const Node& node) {
   return r.type(fixed) == r.type(node.output()) ? fixed : kNone;
 }
 
+/// A Reshape that puts back the axes which a reduction dropped.
+ValueId keep_reduced_axes(Rewriter& r, const Node& node) {
+  const Node* source = node.op.is<Reshape>() ? r.sole_producer<Reduce>(node.inputs[0]) : nullptr;
+  if (source == nullptr) return kNone;
+  Reduce reduce = *source->op.as<Reduce>();
+  reduce.keep_dims = true;
+  const ValueId kept = r.add(reduce, source->inputs, r.type(source->output()));
+  return r.type(kept) == r.type(node.output()) ? kept : kNone;
+}
+
+/// (x * a) * b = x * (a * b), unless that product leaves the range in which floats have their full precision.
+ValueId merge_factors(Rewriter& r, const Node& node) {
+  const auto scales = [&](const Node* mul) {
+    return mul != nullptr && mul->op.is<Binary>() && mul->op.as<Binary>()->kind == Binary::Mul &&
+           r.is_constant(mul->inputs[1]) && r.type(mul->inputs[1]).dtype == DataType::Float32 &&
+           r.type(mul->output()).dtype == DataType::Float32;
+  };
+  const Node* first = scales(&node) ? r.sole_producer<Binary>(node.inputs[0]) : nullptr;
+  if (!scales(first)) return kNone;
+  const ValueId factor = r.binary(Binary::Mul, first->inputs[1], node.inputs[1]);
+  const auto is_normal = [](float value) { return std::isnormal(value); };
+  if (!r.is_constant(factor) || !std::ranges::all_of(r[factor].constant.values<float>(), is_normal)) return kNone;
+  return r.rebuild(node, {first->inputs[0], factor});
+}
+
 ValueId merge_clamps(Rewriter& r, const Node& node) {
   const Node* first = node.op.is<Clamp>() ? r.producer<Clamp>(node.inputs[0]) : nullptr;
   if (first == nullptr || r.type(first->output()) != r.type(node.output())) return kNone;
@@ -66,6 +92,9 @@ ValueId move_constant_right(Rewriter& r, const Node& node) {
 
 }  // namespace
 
-Rules cleanup_rules() { return {drop_identity, merge_reshapes, fix_reshape_target, merge_clamps, move_constant_right}; }
+Rules cleanup_rules() {
+  return {drop_identity, merge_reshapes, fix_reshape_target, keep_reduced_axes,
+          merge_factors, merge_clamps,   move_constant_right};
+}
 
 }  // namespace nnferry

@@ -187,6 +187,19 @@ def test_bounds_merge(x, conv):
     check(lambda x: [tf.minimum(tf.maximum(x, 2.0), 1.0), tf.maximum(tf.nn.relu6(x), 7.0), tf.minimum(x, [0.0] * 4)], x)
 
 
+def test_factors_merge_unless_they_overflow(rng, x):
+    assert check(lambda x: x * (1 / 255) * sample(rng, 4), x) == {"MUL": 1}
+    assert check(lambda x: x * 1e30 * 1e30, x * np.float32(1e-30)) == {"MUL": 2}
+
+
+def test_reshape_that_restores_reduced_axes(x):
+    def reshaped(shape):
+        return check(lambda x: tf.reshape(tf.reduce_mean(x, [1, 2]), shape), x, shapes=[[None, 8, 8, 4]])
+
+    assert reshaped([-1, 1, 1, 4]) == {"MEAN": 1}
+    assert reshaped([-1, 4, 1, 1]) == {"MEAN": 1, "RESHAPE": 1}
+
+
 def test_what_does_nothing_goes(x):
     def build(x):
         y = tf.reshape(tf.reshape((x + 0) * 1, [-1]), x.shape)[:, :, 0:99]
