@@ -75,6 +75,13 @@ def test_open_dimensions_stay_open(rng):
     assert list(read(converted).subgraphs[0].tensors[0].shapeSignature) == [-1, -1, -1, 3]
 
 
+def test_unit_axes_need_no_shape_arithmetic(rng):
+    m = Model(rng)
+    x = m.op("EXPAND_DIMS", [m.input([2, 1, 3], declared=[-1, 1, -1]), m.ints(-1)])
+    m.op("SQUEEZE", [m.op("NEG", [x])], "Squeeze", squeezeDims=[1, 3])
+    assert inspect(judge(m))["operators"] == {"EXPAND_DIMS": 1, "NEG": 1, "SQUEEZE": 1}
+
+
 def test_outputs_that_are_inputs_constants_or_duplicates(rng):
     m = Model(rng)
     x = m.input([2, 3], declared=[-1, -1])

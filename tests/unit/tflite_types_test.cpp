@@ -7,7 +7,7 @@ namespace {
 using nnferry::Buffer;
 using nnferry::Tensor;
 using nnferry::Unsupported;
-using namespace nnferry::tflite;  // NOLINT(google-build-using-namespace)
+using namespace nnferry::tflite;
 using enum nnferry::DataType;
 
 TEST(TfLiteTypes, DataTypesHaveTheCodesOfTheFormat) {

@@ -13,8 +13,6 @@ enum class PaddingType : uint8_t { Same, Valid };
 /// Relu1 clamps to [-1, 1].
 enum class FusedActivationFunctionType : uint8_t { None, Relu, Relu1, Relu6, Tanh, SignBit };
 
-// NOLINTBEGIN(readability-identifier-naming): the names of TensorFlow's own converter
-
 struct NNFERRY_API DataType {
   static int8_t Serialize(nnferry::DataType type);
   static nnferry::DataType Deserialize(int tensor_type);
@@ -37,7 +35,5 @@ struct NNFERRY_API ActivationFunction {
   static int8_t Serialize(FusedActivationFunctionType activation);
   static FusedActivationFunctionType Deserialize(int activation);
 };
-
-// NOLINTEND(readability-identifier-naming)
 
 }  // namespace nnferry::tflite

@@ -1,7 +1,6 @@
 // The tables are built in memory. The weights are not: they follow the tables, straight from where they are.
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "formats/tflite/codec.h"
 #include "formats/tflite/options.h"

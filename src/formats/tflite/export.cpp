@@ -1,7 +1,6 @@
 #include "formats/tflite/export.h"
 
 #include <algorithm>
-#include <set>
 
 #include "ops/numeric.h"
 #include "ops/shape.h"
@@ -88,7 +87,7 @@ void Export::translate(const Node& node) {
   } catch (const Unsupported& error) {
     return refusals_.add(node.op.name() + ": " + error.what(), node.name);
   }
-  Node foreign = *std::exchange(emitted_, {});  // NOLINT(bugprone-unchecked-optional-access): a row has taken it
+  Node foreign = *std::exchange(emitted_, {});
   for (size_t i = first_added, end = graph_.nodes.size(); i < end; ++i) translate(graph_.nodes[i]);
   written_.push_back(std::move(foreign));
 }

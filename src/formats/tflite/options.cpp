@@ -67,15 +67,24 @@ Attributes read_options(fb::Options kind, const flatbuffers::Table* table) {
 flatbuffers::Offset<void> write_options(flatbuffers::FlatBufferBuilder& builder, fb::Options kind,
                                         const Attributes& attributes) {
   const Fields fields = fields_of(kind);
+  std::map<std::string, flatbuffers::Offset<flatbuffers::Vector<int32_t>>> lists;  // none can be made inside a table
+  for (const auto& [name, attribute] : attributes) {
+    const auto* list = std::get_if<Ints>(&attribute);
+    if (list != nullptr) lists[name] = builder.CreateVector(std::vector<int32_t>(list->begin(), list->end()));
+  }
   const flatbuffers::uoffset_t start = builder.StartTable();
   size_t written = 0;
   for (const reflection::Field* field : fields) {
     const auto found = attributes.find(field->name()->str());
     if (found == attributes.end()) continue;
+    ++written;
+    if (is_list(*field)) {
+      builder.AddOffset(field->offset(), lists.at(found->first));
+      continue;
+    }
     visit_scalar(*field, [&]<class Stored, class Held>(Stored absent, Held /*kind*/) {
       builder.AddElement(field->offset(), static_cast<Stored>(std::get<Held>(found->second)), absent);
     });
-    ++written;
   }
   require(written == attributes.size(), "an attribute is no field of {}", fb::EnumNameOptions(kind));
   return builder.EndTable(start);

@@ -1,5 +1,5 @@
 // Products with weights.
-#include <numeric>
+#include <algorithm>
 
 #include "formats/tflite/export.h"
 #include "ops/shape.h"

@@ -29,6 +29,35 @@ bool write_reshape(Export& e) {
 ValueIds read_squeeze(Import& in) { return {as_declared(in, squeeze(in.b, in[0], in.get<Ints>("squeeze_dims")))}; }
 ValueIds read_expand_dims(Import& in) { return {as_declared(in, unsqueeze(in.b, in[0], constant_int(in.b, in[1])))}; }
 
+/// The axes of size 1 that `longer` has and `shorter` lacks, if that is all in which they differ.
+std::optional<Ints> extra_unit_axes(const Dims& longer, const Dims& shorter) {
+  Ints axes;
+  size_t matched = 0;
+  for (int64_t axis = 0; axis < std::ssize(longer); ++axis) {
+    if (matched < shorter.size() && longer[axis] == shorter[matched]) {
+      ++matched;
+    } else if (longer[axis] == 1) {
+      axes.push_back(axis);
+    } else {
+      return {};
+    }
+  }
+  return matched == shorter.size() ? std::optional(axes) : std::nullopt;
+}
+
+/// SQUEEZE and EXPAND_DIMS are written only where they save computing a shape.
+bool reshapes_at_run_time(const Export& e) { return e.op<Reshape>() != nullptr && !e.is_constant(e.operand(1)); }
+
+bool write_squeeze(Export& e) {
+  const auto axes = reshapes_at_run_time(e) ? extra_unit_axes(e.operand_type().dims, e.result().dims) : std::nullopt;
+  return axes && !axes->empty() && e.operand_type().rank() <= 8 && e.emit({e.operand(0)}, {{"squeeze_dims", *axes}});
+}
+
+bool write_expand_dims(Export& e) {
+  const auto axes = reshapes_at_run_time(e) ? extra_unit_axes(e.result().dims, e.operand_type().dims) : std::nullopt;
+  return axes && axes->size() == 1 && e.emit({e.operand(0), e.ints(*axes)});
+}
+
 ValueIds read_shape(Import& in) {
   return {in.b.add(ShapeOf{DataType::Deserialize(static_cast<int>(in.get<int64_t>("out_type")))}, {in[0]})};
 }
@@ -52,14 +81,11 @@ bool write_range(Export& e) {
 
 Rows shape_rows() {
   using enum Code;
+  const Kernel copying{{f16, f32, f64, boolean, i8, i16, i32, i64, u8, u16, u32}};
   return {
-      {RESHAPE,
-       Options::Reshape,
-       read_reshape,
-       write_reshape,
-       {{f16, f32, f64, boolean, i8, i16, i32, i64, u8, u16, u32}}},
-      {SQUEEZE, Options::Squeeze, read_squeeze},
-      {EXPAND_DIMS, Options::NONE, read_expand_dims},
+      {SQUEEZE, Options::Squeeze, read_squeeze, write_squeeze, copying},
+      {EXPAND_DIMS, Options::NONE, read_expand_dims, write_expand_dims, copying},
+      {RESHAPE, Options::Reshape, read_reshape, write_reshape, copying},
       {SHAPE, Options::Shape, read_shape, write_shape, {{i32, i64}}},
       {RANK, Options::NONE, read_rank},
       {RANGE, Options::NONE, read_range, write_range, {{f32, i32, i64(2)}}},

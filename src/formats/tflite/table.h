@@ -24,12 +24,11 @@ struct Takes {
   constexpr Takes operator()(int since) const { return {dtype, needs_scale, since}; }
 };
 
-// NOLINTBEGIN(readability-identifier-naming): short, so that a row fits on a line
+// Short, so that a row fits on a line. Those with a q need a scale; the others take the type with or without one.
 inline constexpr Takes f16{Dtype::Float16}, f32{Dtype::Float32}, f64{Dtype::Float64}, boolean{Dtype::Bool};
 inline constexpr Takes i8{Dtype::Int8}, i16{Dtype::Int16}, i32{Dtype::Int32}, i64{Dtype::Int64};
 inline constexpr Takes u8{Dtype::UInt8}, u16{Dtype::UInt16}, u32{Dtype::UInt32};
 inline constexpr Takes q4{Dtype::Int4, true}, q8{Dtype::Int8, true}, q16{Dtype::Int16, true}, qu8{Dtype::UInt8, true};
-// NOLINTEND(readability-identifier-naming)
 
 struct Kernel {
   std::vector<Takes> types;  ///< Of the operand that holds the data. The first that fits counts.
