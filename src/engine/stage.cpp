@@ -8,7 +8,7 @@
 namespace nnferry {
 namespace {
 
-constexpr size_t kLongestChain = 4;
+constexpr size_t kLongestChain = 6;
 /// A tensor smaller than this stays in the second-level cache anyway.
 constexpr int64_t kWorthWindowing = 256 << 10;
 /// Weights are read again for each band, so they must share that cache with the windows.
@@ -24,33 +24,41 @@ int64_t cost(const Step& step, const Graph& graph) {
 /// Handing out a part costs some hundreds of cycles, and its rows then travel between caches.
 constexpr int64_t kCyclesPerPart = 6000;
 
+/// Whether `next` could take the rows of `step` band by band, and that would keep a large tensor out of memory.
+bool can_link(const Step& step, const Step& next, const Graph& graph) {
+  const Type& link = graph.type(step.output);
+  return link.bytes() >= kWorthWindowing && step.rows == row_count(link.shape()) && next.rows > 1 &&
+         std::ranges::count(next.inputs, step.output) > 0 && next.rows_needed(step.output, {0, 1});
+}
+
+/// How many of these linked steps the first stage gets. If not all, it ends at the smallest tensor within reach.
+size_t chain_length(std::span<const StepPtr> steps, const Graph& graph) {
+  size_t length = 1;
+  int64_t weight_bytes = steps[0]->weight_bytes;
+  const auto link_bytes = [&](size_t count) { return graph.type(steps[count - 1]->output).bytes(); };
+  for (size_t count = 2; count <= std::min(steps.size(), kLongestChain); ++count) {
+    if ((weight_bytes += steps[count - 1]->weight_bytes) > kChainWeightBytes) break;
+    if (count == steps.size() || link_bytes(count) <= link_bytes(length)) length = count;
+  }
+  return length;
+}
+
 }  // namespace
 
 std::vector<Stage> Stage::chain(std::vector<StepPtr> steps, const Graph& graph, const std::vector<bool>& may_window,
                                 int threads) {
   std::vector<Stage> stages;
-  for (StepPtr& step : steps) {
-    if (!stages.empty() && may_window[stages.back().steps_.back()->output] && stages.back().gains_from(*step, graph)) {
-      stages.back().steps_.push_back(std::move(step));
-    } else {
-      stages.push_back(Stage(std::move(step)));
-    }
-  }
-  for (Stage& stage : stages) {
+  for (size_t first = 0, end = 0; first < steps.size(); first += stages.back().steps_.size()) {
+    end = std::max(end, first + 1);
+    while (end < steps.size() && may_window[steps[end - 1]->output] && can_link(*steps[end - 1], *steps[end], graph))
+      ++end;
+    const auto linked = std::span(steps).subspan(first, end - first);
+    Stage& stage = stages.emplace_back();
+    std::ranges::move(linked.first(chain_length(linked, graph)), std::back_inserter(stage.steps_));
     stage.divide(graph, threads);
     stage.size_windows(graph);
   }
   return stages;
-}
-
-bool Stage::gains_from(const Step& next, const Graph& graph) const {
-  const Step& last = *steps_.back();
-  int64_t weight_bytes = next.weight_bytes;
-  for (const StepPtr& step : steps_) weight_bytes += step->weight_bytes;
-  const Type& link = graph.type(last.output);
-  return steps_.size() < kLongestChain && link.bytes() >= kWorthWindowing && weight_bytes <= kChainWeightBytes &&
-         last.rows == row_count(link.shape()) && next.rows > 1 && std::ranges::count(next.inputs, last.output) > 0 &&
-         next.rows_needed(last.output, {0, 1});
 }
 
 void Stage::divide(const Graph& graph, int threads) {

@@ -27,8 +27,6 @@ class Stage {
     int64_t row_bytes, capacity, offset;
   };
 
-  explicit Stage(StepPtr first) { steps_.push_back(std::move(first)); }
-  bool gains_from(const Step& next, const Graph& graph) const;
   void divide(const Graph& graph, int threads);
   void size_windows(const Graph& graph);
   /// The rows that each step must have computed for these rows of the last.

@@ -16,7 +16,13 @@ void pack_floats(const WeightMatrix& w, const PanelLayout& layout, float* __rest
   const int64_t width = layout.padded_outputs;
   for (const int64_t start : layout.stretch_starts) {
     const float* from = elements<float>(w.values) + start * w.depth_step + layout.first_output * w.output_step;
-    if (w.output_step == 1) {
+    if (const int fold = layout.fold; fold > 1) {
+      for (int64_t k = 0; k < layout.stretch; ++k) {
+        for (int64_t j = 0; j < layout.outputs; ++j) {
+          to[(k / fold * width + j) * fold + k % fold] = from[k * w.depth_step + j * w.output_step] * scales[j];
+        }
+      }
+    } else if (w.output_step == 1) {
       for (int64_t k = 0; k < layout.stretch; ++k) {
         for (int64_t j = 0; j < layout.outputs; ++j) to[k * width + j] = from[k * w.depth_step + j] * scales[j];
       }

@@ -32,6 +32,7 @@ struct PanelLayout {
   int64_t padded_outputs;
   std::vector<int64_t> stretch_starts;
   int64_t stretch;
+  int fold = 1;
 
   int64_t bytes(const WeightMatrix& weights) const;
 };

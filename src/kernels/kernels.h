@@ -54,12 +54,15 @@ struct Patches {
   int64_t depth;  ///< An 8-bit product reads on to a multiple of 4.
 };
 
-/// Patches times a panel of weights, packed as [tap][depth][column] or, for 8 bits, [tap][depth / 4][column][4],
-/// with the columns padded to whole vectors.
+/// Patches times a panel of weights, packed as [tap][depth / group][column][group], with the columns padded to whole
+/// vectors. For 8 bits a group is 4. For floats it is `fold`.
 struct MatrixProduct {
   Patches patches;
   const std::byte* weights;
   int64_t first_channel, columns;
+  /// 1, or 2 or 4 for a narrow float panel: each column then has that many lanes, which share out a depth that they
+  /// divide, and the panel is 1 or 3 vectors wide.
+  int fold;
   const int32_t* pixel_bias;  ///< For 8-bit weights with a zero point, else null.
   Channels channels;
   Target target;  ///< Of channel 0.

@@ -46,6 +46,16 @@ TEST(Kernels, PointwiseConvolutionAndDenseLayer) {
   });
 }
 
+TEST(Kernels, NarrowLayersFillTheirVectors) {
+  for_random_graphs(60, [](RandomGraph& g) {
+    Conv op{random_window(g, 2, false), random_order(g)};
+    op.window = {{{op.window.axes[0].size}, {op.window.axes[1].size, g.between(1, 2)}}, true};
+    const ValueId x =
+        g.feed({g.between(1, 2), g.between(1, 9), 8 * g.between(1, 3), g.quantized() ? g.between(1, 3) : 16});
+    g.check({g.decorate(g.conv(x, op, g.between(1, 2)))}, g.quantized() ? "side by side" : "lanes per channel");
+  });
+}
+
 TEST(Kernels, TransposedConvolution) {
   for_random_graphs(80, [](RandomGraph& g) {
     Conv op{random_window(g, g.between(1, 2), false), random_order(g), g.one_of<int64_t>({1, 1, 2}), true};

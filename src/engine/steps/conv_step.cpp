@@ -13,16 +13,39 @@ bool ConvStep::serves(const Site& site) {
   });
 }
 
-ConvStep::ConvStep(const Site& site)
+ConvStep::ConvStep(const Site& site, int64_t merged_pixels)
     : FusedStep(site, {.channels = true, .residual = true}),
       kernels_(site.kernels),
       conv_(*site.node.op.as<Conv>()),
+      merged_pixels_(merged_pixels),
       plane_(conv_.resolved_window(site.input().shape(), site.output().shape()), site.input().shape(),
              site.output().shape()),
       weights_(conv_, site.constant(Conv::kWeights), site.constant(Conv::kScale)),
       input_zero_(is_float_ ? 0 : static_cast<int32_t>(site.input().quantization.zero_points[0])) {
   const Type& swept = conv_.transposed ? site.input() : site.output();
   operations = 2 * swept.count() / swept.dims.back().value() * weights_.values.size();
+  if (merged_pixels > 1) merge_pixels();
+}
+
+void ConvStep::merge_pixels() {
+  const WindowAxis narrow = plane_.across;
+  plane_.across.size += (merged_pixels_ - 1) * narrow.stride;
+  plane_.across.stride *= merged_pixels_;
+  plane_.out.width /= merged_pixels_;
+  const int64_t lines = plane_.down.size, inputs = plane_.in.channels;
+  const int64_t narrow_line = narrow.size * inputs, wide_line = plane_.across.size * inputs;
+  std::vector<int8_t> wide(merged_pixels_ * channels_ * lines * wide_line,
+                           static_cast<int8_t>(weights_.signed_zero_point()));
+  for (int64_t output = 0; output < merged_pixels_ * channels_; ++output) {
+    for (int64_t k = 0; k < weights_.depth; ++k) {
+      const int64_t along = output / channels_ * narrow.stride * inputs + k % narrow_line;
+      wide[(output * lines + k / narrow_line) * wide_line + along] =
+          static_cast<int8_t>(weights_.signed_byte(k, output % channels_));
+    }
+  }
+  const Shape shape{merged_pixels_ * channels_, lines * wide_line};
+  const Tensor values(DataType::Int8, shape, Tensor::of(wide).buffer(), {{1}, {weights_.signed_zero_point()}});
+  weights_ = WeightMatrix(Conv{}, values, {});
 }
 
 kernels::Channels ConvStep::ChannelData::view() const {
@@ -49,13 +72,13 @@ ConvStep::ChannelData ConvStep::channel_data(const Site& site,
       data.floats.push_back(static_cast<float>(bias[c]));
       continue;
     }
-    const std::vector<float>& scales = weights_.values.quantization().scales;
+    const std::vector<float>& scales = site.input(Conv::kWeights).quantization.scales;
     const float step = site.input().quantization.scales[0] * scales[scales.size() > 1 ? c : 0];
     const double steps = step > 0 ? std::clamp(std::nearbyint(bias[c] / step), -0x1p31, 0x1p31 - 1) : 0;
     data.floats.push_back(step / site.output().quantization.scales[0]);
     data.sums.push_back(static_cast<int32_t>(static_cast<int64_t>(steps) + correction(c)));
   }
-  data.repeat(channels_, 1);
+  data.repeat(channels_, merged_pixels_);
   return data;
 }
 

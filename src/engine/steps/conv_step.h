@@ -16,7 +16,9 @@ class ConvStep : public FusedStep {
   }
 
  protected:
-  explicit ConvStep(const Site& site);
+  /// Takes `merged_pixels` neighbours of an output row as one pixel with that many times the channels, under one
+  /// wider window. For 8 bits only: the weights gain zeros, which would spread an infinity.
+  explicit ConvStep(const Site& site, int64_t merged_pixels = 1);
 
   /// Bias and scales in the form that the kernels take.
   class ChannelData {
@@ -33,9 +35,13 @@ class ConvStep : public FusedStep {
 
   const kernels::Kernels& kernels_;
   const Conv conv_;
-  const Plane plane_;
-  const WeightMatrix weights_;
+  const int64_t merged_pixels_;
+  Plane plane_;
+  WeightMatrix weights_;
   const int32_t input_zero_;  ///< The byte that padding is filled with.
+
+ private:
+  void merge_pixels();
 };
 
 }  // namespace nnferry

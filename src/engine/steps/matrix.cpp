@@ -48,10 +48,32 @@ Interval reach(const std::vector<AxisPhase>& phases, Interval outputs) {
   return all;
 }
 
+/// Narrow 8-bit layers spend their time on requantising half-empty vectors. Several pixels side by side fill them,
+/// at the price of a longer product. Costs are in cycles.
+int64_t pixels_worth_merging(const Site& site) {
+  const Conv& conv = *site.node.op.as<Conv>();
+  if (!site.input().quantized() || conv.window.rank() != 2 || conv.groups > 1 || conv.transposed ||
+      conv.window.axes[1].dilation > 1)
+    return 1;
+  const Shape out = site.output().shape();
+  const auto cost = [&](int64_t pixels) {
+    const WindowAxis &down = conv.window.axes[0], &across = conv.window.axes[1];
+    const int64_t dots =
+        down.size * ceil_div((across.size + (pixels - 1) * across.stride) * site.input().shape()[3], 4);
+    return static_cast<double>(ceil_div(pixels * out[3], site.kernels.lanes) * (dots + 6) + 2) /
+           static_cast<double>(2 * pixels);
+  };
+  int64_t best = 1;
+  for (int64_t pixels = 2; out[2] % pixels == 0 && pixels * out[3] <= 3 * site.kernels.lanes; pixels *= 2) {
+    if (cost(pixels) < 0.9 * cost(best)) best = pixels;
+  }
+  return best;
+}
+
 class MatrixStep : public ConvStep {
  public:
   MatrixStep(const Site& site, const kernels::TypedKernels& typed)
-      : ConvStep(site),
+      : ConvStep(site, pixels_worth_merging(site)),
         typed_(typed),
         down_(phases_of(plane_.down, plane_.out.height, conv_.transposed)),
         across_(phases_of(plane_.across, plane_.out.width, conv_.transposed)),
@@ -73,6 +95,10 @@ class MatrixStep : public ConvStep {
     const int64_t most_lines = block_rows_ * down_[0].stride + plane_.down.span();
     scratch_bytes = pixel_bias_bytes_ + (copies_ ? most_lines * row_bytes_ + 4 : 0);
     pack(site, group_inputs);
+  }
+
+  bool spread_output(int64_t pixel_bytes) override {
+    return merged_pixels_ == 1 && ConvStep::spread_output(pixel_bytes);
   }
 
   std::optional<Interval> rows_needed(ValueId input, Interval rows) const override {
@@ -112,7 +138,7 @@ class MatrixStep : public ConvStep {
   };
 
   void cut_panels() {
-    const int64_t outputs = channels_ / conv_.groups, lanes = kernels_.lanes, vectors = ceil_div(outputs, lanes);
+    const int64_t outputs = weights_.outputs / conv_.groups, lanes = kernels_.lanes, vectors = ceil_div(outputs, lanes);
     const int64_t widest =
         std::clamp<int64_t>(kPanelBytes / (weights_.depth * element_bytes_ * lanes), 2, typed_.panel_vectors);
     const int64_t count = ceil_div(vectors, widest);
@@ -126,12 +152,23 @@ class MatrixStep : public ConvStep {
     slices = std::ssize(panels_);
     const int64_t width = ceil_div(vectors, count);
     kernel = message("matrix {} {}x{}", is_float_ ? "f32" : "u8", typed_.tile_rows[width], width * lanes);
+    if (merged_pixels_ > 1) kernel += message(", {} pixels side by side", merged_pixels_);
+
+    // Floats that would leave lanes idle share them out along the depth, if it is long enough to pay for adding up.
+    for (const int fold : {2, 4}) {
+      const int64_t folded = ceil_div(outputs * fold, lanes);
+      const bool is_less_work = folded * fold_ < ceil_div(outputs * fold_, lanes) * fold;
+      if (is_float_ && count == 1 && (folded == 1 || folded == 3) && is_less_work && depth_ % fold == 0 &&
+          weights_.depth >= 8 * fold)
+        fold_ = fold;
+    }
+    if (fold_ > 1) kernel += message(", {} lanes per channel", fold_);
   }
 
   void pack(const Site& site, int64_t group_inputs) {
     cut_panels();
     std::vector<PanelLayout> layouts;
-    Shape identity{depth_, conv_.groups, slices};
+    Shape identity{depth_, conv_.groups, slices, fold_};
     for (const AxisPhase& down : down_) {
       for (const AxisPhase& across : across_) {
         Phase& phase = phases_.emplace_back(Phase{&down, &across, {}, {}, {}});
@@ -143,8 +180,8 @@ class MatrixStep : public ConvStep {
           }
         }
         for (const Panel& panel : panels_) {
-          layouts.push_back(
-              {panel.first_output, panel.outputs, round_up(panel.outputs, kernels_.lanes), starts, depth_});
+          layouts.push_back({panel.first_output, panel.outputs, round_up(panel.outputs, kernels_.lanes / fold_), starts,
+                             depth_, fold_});
           phase.weights.push_back(std::exchange(weight_bytes, weight_bytes + layouts.back().bytes(weights_)));
         }
         identity.insert(identity.end(), starts.begin(), starts.end());
@@ -152,16 +189,16 @@ class MatrixStep : public ConvStep {
       }
     }
     packed_ = site.weights.get(weights_, identity, weight_bytes, [&](PackedWeights& packed) {
-      packed.sums.resize(phases_.size() * channels_);
+      packed.sums.resize(phases_.size() * weights_.outputs);
       for (int64_t i = 0; i < std::ssize(layouts); ++i) {
-        int32_t* sums = &packed.sums[i / slices * channels_ + layouts[i].first_output];
+        int32_t* sums = &packed.sums[i / slices * weights_.outputs + layouts[i].first_output];
         pack_panel(weights_, layouts[i], packed.bytes.data() + phases_[i / slices].weights[i % slices], sums);
       }
     });
     for (size_t p = 0; p < phases_.size(); ++p) {
       // sum (x - zx)(w - zw) = sum (x - shift) w + (shift - zx) sum w + n zx zw - zw sum x; the last is per pixel.
       phases_[p].channels = channel_data(site, [&](int64_t c) {
-        return int64_t{kernels_.activation_shift - input_zero_} * packed_->sums[p * channels_ + c] +
+        return int64_t{kernels_.activation_shift - input_zero_} * packed_->sums[p * weights_.outputs + c] +
                std::ssize(phases_[p].taps) * depth_ * input_zero_ * weights_.signed_zero_point();
       });
     }
@@ -202,10 +239,11 @@ class MatrixStep : public ConvStep {
                          std::ssize(phase.taps),
                          depth_};
       product.channels = phase.channels.view();
-      product.target =
-          target(frame, (image * plane_.out.height + down.first + y * down.step) * plane_.out.width + across.first);
-      product.target.output_pixel *= across.step;
-      product.target.residual_pixel *= across.step;
+      product.fold = fold_;
+      const int64_t row = image * plane_.out.height + down.first + y * down.step;
+      product.target = target(frame, (row * plane_.out.width + across.first) * merged_pixels_);
+      product.target.output_pixel *= across.step * merged_pixels_;
+      product.target.residual_pixel *= across.step * merged_pixels_;
       for (int64_t p = panels.begin; p < panels.end; ++p) {
         const Panel& panel = panels_[p];
         if (p == panels.begin || panel.group != panels_[p - 1].group) {
@@ -229,6 +267,7 @@ class MatrixStep : public ConvStep {
   Interval columns_;  ///< Of the input, as the kernel sees it: in the padded copy, if there is one.
   const int64_t pixel_bytes_;
   bool joined_, copies_;
+  int fold_ = 1;
   int64_t depth_, row_bytes_, block_rows_, pixel_bias_bytes_;
   std::vector<Panel> panels_;
   std::vector<Phase> phases_;
