@@ -30,6 +30,9 @@ struct Mapping {
   }
 };
 
+template <class T, size_t kCount>
+Mapping(const char*, std::array<T, kCount>) -> Mapping<T, kCount>;
+
 using enum nnferry::DataType;
 using enum PaddingType;
 using enum FusedActivationFunctionType;
