@@ -158,6 +158,7 @@ void Export::expect_type(const Encoding& encoding) {
 bool Export::emit(ValueIds inputs, Attributes attributes) {
   const char* name = fb::EnumNameCode(row_->code);
   if (!type_checked_) expect_type(operand_type());
+  expect_assumed_scale(node_->op, operand_type(), result());
   const int rank = any_rank_ ? 0 : std::max(operand_type().rank(), result().rank());
   if (rank > row_->kernel.max_rank) refuse("{} takes ranks up to {}, not {}", name, row_->kernel.max_rank, rank);
   if (rank > 4) since(row_->kernel.version_above_rank_4);

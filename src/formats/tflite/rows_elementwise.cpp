@@ -28,17 +28,6 @@ Row refusing(std::vector<Dtype> quantized, Row row) {
   return row;
 }
 
-/// Their int16 kernels have a fixed scale for the result.
-Row saturating(Code code, Unary::Kind kind) {
-  Row row = unary(code, kind, {f32, qu8, q8(2), q16(3)});
-  row.write = [write = row.write](Export& e) {
-    if (!write(e)) return false;
-    if (e.result().dtype == Dtype::Int16) expect_fixed_scale(e.result(), 0x1p-15f, 0);
-    return true;
-  };
-  return row;
-}
-
 ValueIds read_gelu(Import& in) {
   return {computed(in, Unary{in.get<bool>("approximate") ? Unary::GeluTanh : Unary::Gelu}, {in[0]})};
 }
@@ -214,8 +203,8 @@ Rows elementwise_rows() {
       unary(RELU6, Clamp::relu6(), {f32, qu8, q8(2), q16(3)}),
       unary(RELU_N1_TO_1, Clamp{-1, 1}, {f32, qu8, q8}),
       unary(RELU_0_TO_1, Clamp{0, 1}, {}),  // older runtimes lack it, so it is written as MAXIMUM and MINIMUM
-      saturating(LOGISTIC, Unary::Sigmoid),
-      saturating(TANH, Unary::Tanh),
+      unary(LOGISTIC, Unary::Sigmoid, {f32, qu8, q8(2), q16(3)}),
+      unary(TANH, Unary::Tanh, {f32, qu8, q8(2), q16(3)}),
       unary(HARD_SWISH, Unary::HardSwish, {f32, qu8, q8}),
       unary(ELU, Unary::Elu, {f32, q8}),
       {GELU, Options::Gelu, read_gelu, write_gelu, {{f32, qu8(2), q8(2)}}},

@@ -36,27 +36,17 @@ Row arg_reduce(Code code, Options options, bool greatest) {
   return {code, options, read, write, {{f32, i32, u8, i8(2), boolean(3)}}};
 }
 
-void expect_softmax_scale(const Softmax& op, const Encoding& input, const Encoding& result) {
-  if (!result.quantized()) return;
-  const auto [least, greatest] = integer_range(result.dtype);
-  if (op.log) return expect_fixed_scale(result, 1.0f / 16, greatest);
-  if (input.dtype == Dtype::Int16) return expect_fixed_scale(result, 0x1p-15f, 0);
-  expect_fixed_scale(result, 1 / static_cast<float>(greatest - least + 1), least);
+ValueIds read_softmax(Import& in) { return {computed(in, Softmax{false, in.get<float>("beta")}, {in[0]})}; }
+ValueIds read_log_softmax(Import& in) { return {computed(in, Softmax{true}, {in[0]})}; }
+
+bool write_softmax(Export& e) {
+  const auto* op = e.op<Softmax>();
+  return op != nullptr && !op->log && e.emit(e.operands(), {{"beta", op->beta}});
 }
 
-Row softmax(Code code, Options options, bool log, std::vector<Takes> types) {
-  const auto read = [log](Import& in) {
-    const Softmax op{log, log ? 1 : in.get<float>("beta")};
-    expect_softmax_scale(op, in.b.type(in[0]), in.declared());
-    return ValueIds{computed(in, op, {in[0]})};
-  };
-  const auto write = [log](Export& e) {
-    const auto* op = e.op<Softmax>();
-    if (op == nullptr || op->log != log || (log && op->beta != 1)) return false;
-    expect_softmax_scale(*op, e.operand_type(), e.result());
-    return e.emit(e.operands(), log ? Attributes() : Attributes{{"beta", op->beta}});
-  };
-  return {code, options, read, write, {std::move(types)}};
+bool write_log_softmax(Export& e) {
+  const auto* op = e.op<Softmax>();
+  return op != nullptr && op->log && op->beta == 1 && e.emit(e.operands());
 }
 
 ValueIds read_l2_normalization(Import& in) {
@@ -99,8 +89,8 @@ Rows reduction_rows() {
       reduce(REDUCE_ANY, Reduce::Any, {boolean}),
       arg_reduce(ARG_MAX, Options::ArgMax, true),
       arg_reduce(ARG_MIN, Options::ArgMin, false),
-      softmax(SOFTMAX, Options::Softmax, false, {f32, qu8, q8(2), q16(3)}),
-      softmax(LOG_SOFTMAX, Options::NONE, true, {f32, qu8, q8(2)}),
+      {SOFTMAX, Options::Softmax, read_softmax, write_softmax, {{f32, qu8, q8(2), q16(3)}}},
+      {LOG_SOFTMAX, Options::NONE, read_log_softmax, write_log_softmax, {{f32, qu8, q8(2)}}},
       {L2_NORMALIZATION, Options::L2Norm, read_l2_normalization},
       {LOCAL_RESPONSE_NORMALIZATION, Options::LocalResponseNormalization, read_local_response_normalization},
   };

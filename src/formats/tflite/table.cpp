@@ -55,6 +55,7 @@ ValueId computed(Import& in, Op op, ValueIds inputs) {
   if (result.dtype != Dtype::Bool && first.quantized() != result.quantized()) {
     refuse("only one of its input ({}) and its result ({}) is quantised", first.dtype, result.dtype);
   }
+  expect_assumed_scale(op, first, result);
   return in.b.add(std::move(op), std::move(inputs), result);
 }
 
@@ -77,13 +78,21 @@ ValueId activated(Import& in, ValueId x) {
   return *clamp == Clamp{} ? x : in.b.add(*clamp, {x});
 }
 
-void expect_fixed_scale(const Encoding& result, float scale, int64_t zero_point) {
+void expect_assumed_scale(const Op& op, const Encoding& input, const Encoding& result) {
   if (!result.quantized()) return;
-  const auto [least, greatest] = integer_range(result.dtype);
-  const double steps_off = std::abs(result.quantization.scales[0] / scale - 1) * static_cast<double>(greatest - least);
-  if (steps_off > 1.01 || result.quantization.zero_points[0] != zero_point) {
+  const auto range = integer_range(result.dtype);
+  const double steps = static_cast<double>(range.second) - static_cast<double>(range.first);
+  const auto expect = [&](double scale, int64_t zero_point) {
+    const Quantization& q = result.quantization;
+    if (std::abs(q.scales[0] / scale - 1) * steps <= 1.01 && q.zero_points[0] == zero_point) return;
     refuse("its {} result must have the scale {} and the zero point {}", result.dtype, scale, zero_point);
-  }
+  };
+  const auto* softmax = op.as<Softmax>();
+  const auto* unary = op.as<Unary>();
+  const bool saturates = unary != nullptr && (unary->kind == Unary::Sigmoid || unary->kind == Unary::Tanh);
+  if (softmax != nullptr && softmax->log) return expect(1.0 / 16, range.second);
+  if ((softmax != nullptr || saturates) && input.dtype == Dtype::Int16) return expect(0x1p-15, 0);
+  if (softmax != nullptr) expect(1 / (steps + 1), range.first);
 }
 
 Window read_window(Import& in, int rank, bool dilated) {

@@ -74,8 +74,8 @@ std::optional<Clamp> clamp_of(FusedActivationFunctionType activation);
 
 // What readers and writers share.
 
-/// Refuses a quantised result unless it has, within a step, the scale and zero point that its kernel assumes.
-void expect_fixed_scale(const Encoding& result, float scale, int64_t zero_point);
+/// Some kernels assume a scale and a zero point for their result. Refuses one that is more than a step off them.
+void expect_assumed_scale(const Op& op, const Encoding& input, const Encoding& result);
 /// Reads and writes padding and strides, and dilations if the operator has them.
 Window read_window(Import& in, int rank, bool dilated);
 Attributes window_attributes(const Window& window, bool dilated);
