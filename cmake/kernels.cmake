@@ -1,14 +1,16 @@
 # The sources in src/kernels/simd are compiled once per instruction set, each time in a namespace of that name.
 # src/kernels/dispatch.cpp says what the CPU must have for each.
-file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/simd/*.cpp)
+cmake_path(SET source_dir NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../src)
+file(GLOB simd_sources CONFIGURE_DEPENDS ${source_dir}/kernels/simd/*.cpp)
 set(kernel_objects "")
 
 function(add_instruction_set name)
   add_library(kernels_${name} OBJECT ${simd_sources})
-  target_include_directories(kernels_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(kernels_${name} PRIVATE ${source_dir})
   target_include_directories(kernels_${name} SYSTEM PRIVATE ${dependency_includes})
-  target_compile_definitions(kernels_${name} PRIVATE NNFERRY_ISA=${name} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
-  # Highway spells a fused multiply-add as an intrinsic, so -ffp-contract=off costs nothing here.
+  # Left to itself, Highway would ask for AES instructions, which a Raspberry Pi lacks.
+  target_compile_definitions(kernels_${name} PRIVATE NNFERRY_ISA=${name} HWY_COMPILE_ONLY_STATIC
+                                                     HWY_DISABLE_PCLMUL_AES HWY_DISABLE_ATTR)
   target_compile_options(kernels_${name} PRIVATE ${ARGN} -fno-exceptions)
   set(kernel_objects ${kernel_objects} $<TARGET_OBJECTS:kernels_${name}> PARENT_SCOPE)
 endfunction()

@@ -74,7 +74,8 @@ struct Engine::State {
     // Where sizes were open, paddings computed from them are constants only now.
     const bool was_open =
         !std::ranges::all_of(graph.inputs, [&](const Port& port) { return graph.type(port.value).is_static(); });
-    Graph fixed = was_open ? specialize(graph, program->shapes, cleanup_rules() + padding_rules()) : graph;
+    Graph fixed =
+        was_open ? specialize(graph, program->shapes, cleanup_rules() + padding_rules() + kernel_rules()) : graph;
     program->tail = cut_tail(fixed);
     program->plan.emplace(std::move(fixed), kernels, weights, threads);
     programs.push_front(program);

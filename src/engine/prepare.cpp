@@ -83,7 +83,7 @@ ValueId tabulate(Rewriter& r, const Node& node) {
         continue;
       }
       const Node* lookup = through_shared ? r.producer<Lookup>(id) : r.sole_producer<Lookup>(id);
-      const bool through = lookup != nullptr && id != origin && std::ranges::count(node.inputs, origin) <= 1;
+      const bool through = lookup != nullptr && id != origin;
       const ValueId from = through ? lookup->inputs[0] : id;
       if ((origin != kNone && from != origin) || !is_byte(r.type(from)) || r.type(from).dims != result.dims) break;
       origin = from;
@@ -97,18 +97,10 @@ ValueId tabulate(Rewriter& r, const Node& node) {
   return kNone;
 }
 
-bool has_byte_weights(const Rewriter& r, const Node& node) {
-  const Type& weights = r.type(node.inputs[Conv::kWeights]);
-  const Quantization& q = weights.quantization;
-  const Conv& conv = *node.op.as<Conv>();
-  const ValueId bias = node.input(Conv::kBias);
-  // Deeper than this, a sum of products might not fit in 32 bits.
-  constexpr int64_t kDeepest = 1 << 15;
-  return element_size(weights.dtype) == 1 && weights.quantized() &&
-         (!q.per_channel() || q.axis == conv.output_axis()) &&
-         std::ranges::count(q.zero_points, q.zero_points[0]) == std::ssize(q.zero_points) &&
-         weights.count() <= kDeepest * weights.dims[conv.output_axis()].value() && node.input(Conv::kScale) == kNone &&
-         std::ranges::min(q.scales) > 0 && (bias == kNone || r.type(bias).dtype == DataType::Int32);
+Operands operands_of(const Rewriter& r, const Node& node) {
+  std::vector<const Value*> values;
+  for (const ValueId id : node.inputs) values.push_back(id == kNone ? nullptr : &r[id]);
+  return Operands(std::move(values));
 }
 
 /// Plain evaluation computes quantised ops in float32 as well, so this changes nothing but the speed.
@@ -124,7 +116,8 @@ ValueId compute_in_float(Rewriter& r, const Node& node) {
   const auto in_bytes = [&](ValueId id) { return is_quantized_byte(r.type(id)); };
   if (std::ranges::none_of(operands, is_quantized) || r.type(node.output()).dtype == DataType::Float64) return kNone;
   if (in_bytes(node.inputs[0]) && in_bytes(node.output())) {
-    if (op.is<Conv>() ? has_byte_weights(r, node) : !op.is<Softmax>() && std::ranges::all_of(operands, in_bytes))
+    if (op.is<Conv>() ? has_byte_weights(*op.as<Conv>(), operands_of(r, node))
+                      : !op.is<Softmax>() && std::ranges::all_of(operands, in_bytes))
       return kNone;
   }
   ValueIds inputs = node.inputs;
@@ -162,8 +155,20 @@ void Lookup::evaluate(Inputs in, const Tensor& out) const {
 
 bool is_quantized_byte(const Encoding& type) { return type.dtype == DataType::UInt8 && has_one_positive_scale(type); }
 
-Graph prepare_for_kernels(Graph graph) {
-  return rewrite(with_unsigned_activations(std::move(graph)), {tabulate, compute_in_float, expand_multiplier});
+bool has_byte_weights(const Conv& conv, const Operands& in) {
+  const Type& weights = in[Conv::kWeights];
+  const Quantization& q = weights.quantization;
+  if (element_size(weights.dtype) != 1 || q.empty() || in.has(Conv::kScale)) return false;
+  // Deeper than this, a sum of products might not fit in 32 bits.
+  constexpr int64_t kDeepest = 1 << 15;
+  return (!q.per_channel() || q.axis == conv.output_axis()) && std::ranges::min(q.scales) > 0 &&
+         std::ranges::count(q.zero_points, q.zero_points[0]) == std::ssize(q.zero_points) &&
+         weights.count() / kDeepest < weights.dims[conv.output_axis()].value() &&
+         (!in.has(Conv::kBias) || in[Conv::kBias].dtype == DataType::Int32);
 }
+
+Rules kernel_rules() { return {tabulate, compute_in_float, expand_multiplier}; }
+
+Graph prepare_for_kernels(Graph graph) { return rewrite(with_unsigned_activations(std::move(graph)), kernel_rules()); }
 
 }  // namespace nnferry

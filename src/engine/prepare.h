@@ -1,6 +1,7 @@
 // Rewrites that bring a core graph into the forms that the kernels have.
 #pragma once
 
+#include "ops/conv.h"
 #include "passes/rewriter.h"
 
 namespace nnferry {
@@ -18,8 +19,13 @@ struct Lookup {
 /// The encoding of the 8-bit kernels: uint8 with one positive scale.
 bool is_quantized_byte(const Encoding& type);
 
-/// Computes the same, with unsigned 8-bit activations, lookup tables, and float32 between casts where a quantised op
-/// has no kernel of its own.
+/// Whether the 8-bit kernels take the constant weights and the bias of this convolution.
+bool has_byte_weights(const Conv& conv, const Operands& in);
+
+/// Make lookup tables, and put float32 between casts where a quantised op has no kernel of its own.
+Rules kernel_rules();
+
+/// Computes the same, with unsigned 8-bit activations and after those rules.
 Graph prepare_for_kernels(Graph graph);
 
 }  // namespace nnferry

@@ -27,7 +27,7 @@ constexpr int64_t kCyclesPerPart = 6000;
 /// Whether `next` could take the rows of `step` band by band, and that would keep a large tensor out of memory.
 bool can_link(const Step& step, const Step& next, const Graph& graph) {
   const Type& link = graph.type(step.output);
-  return link.bytes() >= kWorthWindowing && step.rows == row_count(link.shape()) && next.rows > 1 &&
+  return link.bytes() >= kWorthWindowing && step.rows == row_count(link.shape()) && step.rows > 1 && next.rows > 1 &&
          std::ranges::count(next.inputs, step.output) > 0 && next.rows_needed(step.output, {0, 1});
 }
 

@@ -2,15 +2,18 @@
 
 #include <cmath>
 
+#include "engine/prepare.h"
+
 namespace nnferry {
 
 bool ConvStep::serves(const Site& site) {
   const auto* conv = site.node.op.as<Conv>();
   if (conv == nullptr || conv->window.rank() > 2 || site.typed_kernels() == nullptr) return false;
-  return std::ranges::all_of(std::array{Conv::kWeights, Conv::kBias, Conv::kScale}, [&](int operand) {
+  const bool is_constant = std::ranges::all_of(std::array{Conv::kWeights, Conv::kBias, Conv::kScale}, [&](int operand) {
     if (site.node.input(operand) == kNone) return true;
     return site.constant(operand) && (site.input().quantized() || site.input(operand).dtype == DataType::Float32);
   });
+  return is_constant && (!site.input().quantized() || has_byte_weights(*conv, site.graph.operands(site.node.inputs)));
 }
 
 ConvStep::ConvStep(const Site& site, int64_t merged_pixels)
