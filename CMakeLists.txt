@@ -21,7 +21,7 @@ set(library_objects $<TARGET_OBJECTS:nnferry_objects> ${kernel_objects})
 
 # These loops run over every weight of a model.
 set_source_files_properties(src/graph/conversion.cpp src/graph/region.cpp src/ops/elementwise.cpp src/ops/conv.cpp
-                            src/engine/weights.cpp PROPERTIES COMPILE_OPTIONS -O3)
+                            src/engine/weights.cpp src/engine/steps/winograd.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_library(nnferry SHARED ${library_objects})
 set_target_properties(nnferry PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

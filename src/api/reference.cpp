@@ -47,7 +47,7 @@ Reference::Reference(const Model::Impl& model, const CompareOptions& options) : 
   if (!options.inputs.empty()) model.check_inputs(options.inputs);
   Graph graph = lowered();
   quantized_ = computes_quantized(graph);
-  const Engine engine(std::move(graph), options.threads);
+  const Engine engine(std::move(graph), {options.threads, Runs::Few});
   if (!options.inputs.empty()) {
     add_trial(engine, "given", options.inputs);
     return;
@@ -59,7 +59,7 @@ Reference::Reference(const Model::Impl& model, const CompareOptions& options) : 
 
 void Reference::vary_open_sizes() {
   if (options_.inputs.empty() || !has_open_sizes(model_.inputs)) return;
-  add_made_up_trials(Engine(lowered(), options_.threads), /*positive=*/false, 1);
+  add_made_up_trials(Engine(lowered(), {options_.threads, Runs::Few}), /*positive=*/false, 1);
 }
 
 Graph Reference::lowered() const { return model_.lowered(options_.inputs); }
@@ -134,7 +134,7 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
   }
   Graph graph = other.lowered(feeds.empty() ? Inputs() : feeds[0]);
   const bool quantized = quantized_ || computes_quantized(graph);
-  const Engine engine(std::move(graph), options_.threads);
+  const Engine engine(std::move(graph), {options_.threads, Runs::Few});
 
   Comparison comparison{.not_verified = why_no_verdict()};
   for (size_t t = 0; t < trials_.size(); ++t) {

@@ -32,7 +32,8 @@ struct Session::Impl {
 
  private:
   std::unique_ptr<Engine> make_engine(Inputs inputs) const {
-    return std::make_unique<Engine>(rewrite(model.impl().lowered(inputs), simplification_rules()), threads_);
+    return std::make_unique<Engine>(rewrite(model.impl().lowered(inputs), simplification_rules()),
+                                    EngineOptions{threads_});
   }
 
   const int threads_;

@@ -53,10 +53,11 @@ std::optional<Graph> cut_tail(Graph& graph) {
 }  // namespace
 
 struct Engine::State {
+  State(Graph prepared, EngineOptions chosen) : graph(std::move(prepared)), options(chosen) {}
+
   const Graph graph;
-  const kernels::Kernels& kernels;
-  const int threads;
-  ThreadPool pool{threads};
+  const EngineOptions options;
+  ThreadPool pool{options.threads};
 
   std::mutex mutex;
   WeightStore weights{graph};
@@ -77,16 +78,18 @@ struct Engine::State {
     Graph fixed =
         was_open ? specialize(graph, program->shapes, cleanup_rules() + padding_rules() + kernel_rules()) : graph;
     program->tail = cut_tail(fixed);
-    program->plan.emplace(std::move(fixed), kernels, weights, threads);
+    program->plan.emplace(std::move(fixed), options, weights);
     programs.push_front(program);
     if (programs.size() > kPlansKept) programs.pop_back();
     return program;
   }
 };
 
-Engine::Engine(Graph graph, int threads, const kernels::Kernels* kernels)
-    : state_(new State{prepare_for_kernels(std::move(graph)), kernels != nullptr ? *kernels : kernels::best(),
-                       threads > 0 ? threads : available_cpus()}) {}
+Engine::Engine(Graph graph, EngineOptions options) {
+  if (options.threads == 0) options.threads = available_cpus();
+  if (options.kernels == nullptr) options.kernels = &kernels::best();
+  state_ = std::make_unique<State>(prepare_for_kernels(std::move(graph)), options);
+}
 
 Engine::~Engine() = default;
 

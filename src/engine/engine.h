@@ -2,21 +2,17 @@
 
 #include <memory>
 
+#include "engine/options.h"
 #include "graph/graph.h"
 #include "nnferry/session.h"
 
 namespace nnferry {
 
-namespace kernels {
-struct Kernels;
-}
-
 /// Runs a core graph on the tuned kernels. It plans for the shapes that are fed, and keeps the latest plans, which
 /// share their packed weights. All members may be called from many threads at once.
 class Engine {
  public:
-  /// 0 threads means all that the process may use. The kernels default to the best that the CPU has.
-  explicit Engine(Graph graph, int threads = 1, const kernels::Kernels* kernels = nullptr);
+  explicit Engine(Graph graph, EngineOptions options = {});
   ~Engine();
 
   /// The caller has checked the inputs' number, types and ranks, and the sizes that the graph fixes. Their stored

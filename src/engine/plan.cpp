@@ -7,14 +7,14 @@
 
 namespace nnferry {
 
-Plan::Plan(Graph graph, const kernels::Kernels& kernels, WeightStore& weights, int threads) : graph_(std::move(graph)) {
-  std::vector<StepPtr> steps = select_steps(graph_, kernels, weights);
+Plan::Plan(Graph graph, const EngineOptions& options, WeightStore& weights) : graph_(std::move(graph)) {
+  std::vector<StepPtr> steps = select_steps(graph_, options, weights);
   const Aliases aliases(graph_, steps);
   const size_t count = graph_.values.size();
   const std::vector<int> uses = graph_.use_counts();
   std::vector<bool> may_window(count);
   for (ValueId id = 0; id < std::ssize(uses); ++id) may_window[id] = uses[id] == 1 && aliases.is_alone(id);
-  stages_ = Stage::chain(std::move(steps), graph_, may_window, threads);
+  stages_ = Stage::chain(std::move(steps), graph_, may_window, options.threads);
   for (const Stage& stage : stages_) {
     parts_ = std::max(parts_, stage.parts());
     private_bytes_ = std::max(private_bytes_, stage.private_bytes());

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "engine/memory.h"
+#include "engine/options.h"
 #include "engine/thread_pool.h"
 #include "engine/weights.h"
 #include "nnferry/session.h"
@@ -12,7 +13,7 @@ namespace nnferry {
 /// A graph whose shapes are all known, as a flat list of stages over one arena. A run allocates only its outputs.
 class Plan {
  public:
-  Plan(Graph graph, const kernels::Kernels& kernels, WeightStore& weights, int threads);
+  Plan(Graph graph, const EngineOptions& options, WeightStore& weights);
 
   /// Adds each step's seconds to `seconds`, if that is given; with several threads, those of the first.
   std::vector<Tensor> run(Inputs inputs, ThreadPool& pool, double* seconds = nullptr) const;

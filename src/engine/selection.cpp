@@ -10,8 +10,8 @@ namespace {
 StepPtr best_step(const Site& site) {
   const auto is_empty = [&](ValueId id) { return id != kNone && site.graph.type(id).count() == 0; };
   if (std::ranges::any_of(site.node.inputs, is_empty)) return plain_step(site);
-  for (const auto make :
-       {depthwise_step, matrix_step, pool_step, resize_step, binary_step, map_step, softmax_step, copy_step}) {
+  for (const auto make : {depthwise_step, winograd_step, matrix_step, pool_step, resize_step, binary_step, map_step,
+                          softmax_step, copy_step}) {
     if (StepPtr step = make(site)) return step;
   }
   return plain_step(site);
@@ -24,7 +24,7 @@ const kernels::TypedKernels* Site::typed_kernels() const {
   return is_quantized_byte(input()) && is_quantized_byte(output()) ? &kernels.bytes : nullptr;
 }
 
-std::vector<StepPtr> select_steps(const Graph& graph, const kernels::Kernels& kernels, WeightStore& weights) {
+std::vector<StepPtr> select_steps(const Graph& graph, const EngineOptions& options, WeightStore& weights) {
   const std::vector<int> uses = graph.use_counts();
   std::vector<const Node*> sole_readers(graph.values.size());
   for (const Node& node : graph.nodes) {
@@ -37,7 +37,9 @@ std::vector<StepPtr> select_steps(const Graph& graph, const kernels::Kernels& ke
   std::vector<bool> taken(graph.values.size());
   for (const Node& node : graph.nodes) {
     if (!taken[node.output()] && !node.op.is_view() && graph.type(node.output()).count() > 0) {
-      StepPtr step = at_place(node.place(), [&] { return best_step({graph, node, kernels, weights, sole_readers}); });
+      StepPtr step = at_place(node.place(), [&] {
+        return best_step({graph, node, *options.kernels, options.runs, weights, sole_readers});
+      });
       for (ValueId id = node.output(); id != step->output;) {
         const Node& next = *sole_readers[id];
         for (const ValueId operand : next.inputs) sole_readers[operand] = nullptr;

@@ -1,6 +1,7 @@
 // Choosing a step for each node of a graph whose shapes are all known.
 #pragma once
 
+#include "engine/options.h"
 #include "engine/step.h"
 #include "engine/weights.h"
 
@@ -11,6 +12,7 @@ struct Site {
   const Graph& graph;
   const Node& node;
   const kernels::Kernels& kernels;
+  Runs runs;
   WeightStore& weights;
   /// By ValueId: the node that reads it, if only one does, once, and it is no output of the graph.
   const std::vector<const Node*>& sole_readers;
@@ -27,6 +29,7 @@ struct Site {
 
 // Each gives null where its kernels do not serve. A step may take in nodes that follow; its output tells how far.
 StepPtr depthwise_step(const Site& site);
+StepPtr winograd_step(const Site& site);
 StepPtr matrix_step(const Site& site);
 StepPtr pool_step(const Site& site);
 StepPtr resize_step(const Site& site);
@@ -40,6 +43,6 @@ StepPtr plain_step(const Site& site);
 StepPtr concat_step(const Graph& graph, const Node& node, const std::vector<bool>& in_place);
 
 /// Steps for all nodes but views and empty results, in an order in which they can run.
-std::vector<StepPtr> select_steps(const Graph& graph, const kernels::Kernels& kernels, WeightStore& weights);
+std::vector<StepPtr> select_steps(const Graph& graph, const EngineOptions& options, WeightStore& weights);
 
 }  // namespace nnferry

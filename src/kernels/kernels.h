@@ -93,6 +93,28 @@ struct DepthwiseBytes {
   Target target;
 };
 
+/// Besides 0 and infinity, Winograd's transforms evaluate at plus and minus these. They give smaller rounding errors
+/// than the usual 1 and 2.
+inline constexpr float kWinogradPoints[2] = {0.625f, 1.5f};
+
+/// From a 6x6 tile of an image to its 36 positions, each padded to whole vectors.
+struct WinogradInput {
+  const std::byte* corner;
+  int64_t row, channels;
+  uint64_t inside;  ///< A bit per pixel, row by row: clear for padding.
+  std::byte* output;
+  int64_t output_position;
+};
+
+/// From the sums at 36 positions to up to 4x4 pixels.
+struct WinogradOutput {
+  const std::byte* sums;
+  int64_t sums_position, first_channel, columns;
+  int64_t height, width, image_width;
+  const float* bias;
+  Target target;
+};
+
 /// One output row of a pooling. An average of 8-bit values goes through `input` to steps of the output.
 struct PoolRow {
   bool average;
@@ -153,6 +175,8 @@ struct Kernels {
   int activation_shift;
   TypedKernels floats, bytes;
 
+  void (*winograd_input)(const WinogradInput&);
+  void (*winograd_output)(const WinogradOutput&);
   void (*depthwise)(const DepthwiseRow&);
   void (*depthwise_bytes)(const DepthwiseBytes&);
   /// out[4 * i + k] = rows[k][i]. Bytes for k past `row_count` are arbitrary.

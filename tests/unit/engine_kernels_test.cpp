@@ -46,6 +46,18 @@ TEST(Kernels, PointwiseConvolutionAndDenseLayer) {
   });
 }
 
+TEST(Kernels, Winograd) {
+  for (int seed = 0; seed < 40 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    g.runs = Runs::Many;
+    const Conv op{{{{3, 1, 1, g.between(0, 2), g.between(0, 2)}, {3, 1, 1, g.between(0, 2), g.between(0, 2)}}},
+                  random_order(g)};
+    const ValueId x = g.feed({g.between(1, 2), g.between(16, 30), g.between(16, 30), g.between(40, 70)});
+    g.check({g.decorate(g.conv(x, op, g.between(40, 140)))}, "winograd");
+  }
+}
+
 TEST(Kernels, NarrowLayersFillTheirVectors) {
   for_random_graphs(60, [](RandomGraph& g) {
     Conv op{random_window(g, 2, false), random_order(g)};

@@ -84,7 +84,7 @@ Graph open_network(RandomGraph& g) {
 TEST(Plan, ManyThreadsFeedManyShapes) {
   RandomGraph g(0, DataType::Float32);
   const Graph graph = open_network(g);
-  const Engine engine(graph, 2);
+  const Engine engine(graph, {2});
   std::vector<Tensor> inputs, wanted;
   for (int i = 0; i < 12; ++i) {  // more than the engine keeps plans for
     inputs.push_back(g.tensor({1 + i % 2, 10 + 3 * i, 30, 8}, {DataType::Float32}));
@@ -103,7 +103,7 @@ TEST(Plan, ManyThreadsFeedManyShapes) {
 
 TEST(Plan, ThreadsSurviveFork) {
   RandomGraph g(0, DataType::Float32);
-  auto engine = std::make_unique<Engine>(open_network(g), 2);
+  auto engine = std::make_unique<Engine>(open_network(g), EngineOptions{2});
   const std::array inputs{g.tensor({1, 64, 64, 8}, {DataType::Float32})};
   const Tensor wanted = engine->run(inputs)[0];
   const pid_t child = fork();

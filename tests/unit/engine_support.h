@@ -90,12 +90,12 @@ class RandomGraph : public Builder {
     const std::vector<Tensor> wanted = evaluate(graph, feeds_);
     for (const kernels::Kernels* kernels : kernels::supported()) {
       SCOPED_TRACE(kernels->name);
-      const Engine engine(graph, 1, kernels);
+      const Engine engine(graph, {1, runs, kernels});
       std::string used;
       for (const StepProfile& step : engine.profile(feeds_, 1)) used += step.kernel + "; ";
       EXPECT_NE(used.find(kernel), std::string::npos) << used;
       SCOPED_TRACE(used);
-      const std::vector<Tensor> got = engine.run(feeds_), threaded = Engine(graph, 3, kernels).run(feeds_);
+      const std::vector<Tensor> got = engine.run(feeds_), threaded = Engine(graph, {3, runs, kernels}).run(feeds_);
       for (size_t i = 0; i < wanted.size(); ++i) {
         expect_close(got[i], wanted[i]);
         EXPECT_TRUE(got[i].buffer().text() == threaded[i].buffer().text()) << "threads change the result";
@@ -105,6 +105,7 @@ class RandomGraph : public Builder {
 
   /// The share of quantised results that may be one step off, where a rounding was a near tie.
   double ties = 0.01;
+  Runs runs = Runs::Few;
 
  private:
   void expect_close(const Tensor& got, const Tensor& wanted) const {

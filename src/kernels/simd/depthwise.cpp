@@ -38,10 +38,13 @@ struct AnyWindow {
                              const float* weights, Part part) {
     for (int64_t k = 0; k < d.size; ++k) {
       const Floats w = hn::Load(kFloat, weights + k * kLanes);
-      sums.each([&](Floats& sum, int p, int /*v*/) NNFERRY_INLINE_LAMBDA {
-        const int64_t column = first + p * d.stride + k * d.dilation;
-        if (column >= 0 && column < d.input_width)
-          sum = hn::MulAdd(part.load(as<float>(row) + column * d.channels), w, sum);
+      int64_t column = first + k * d.dilation;
+      const float* at = as<float>(row) + column * d.channels;
+      sums.each([&](Floats& sum, int /*p*/, int /*v*/) NNFERRY_INLINE_LAMBDA {
+        if (static_cast<uint64_t>(column) < static_cast<uint64_t>(d.input_width))
+          sum = hn::MulAdd(part.load(at), w, sum);
+        column += d.stride;
+        at += d.stride * d.channels;
       });
     }
   }
@@ -85,6 +88,7 @@ void depthwise(const DepthwiseRow& d) {
     if (d.size == 3 && d.stride == 2) return run<Sliding<3, 2>>(d);
     if (d.size == 5 && d.stride == 1) return run<Sliding<5, 1>>(d);
     if (d.size == 5 && d.stride == 2) return run<Sliding<5, 2>>(d);
+    if (d.size == 7 && d.stride == 1) return run<Sliding<7, 1>>(d);
   }
   run<AnyWindow>(d);
 }

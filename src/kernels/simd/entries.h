@@ -9,6 +9,9 @@ void multiply_floats(const MatrixProduct& m);
 void multiply_bytes(const MatrixProduct& m);
 void sum_patches(const Patches& patches, int32_t factor, int32_t* out);
 
+void winograd_input(const WinogradInput& tile);
+void winograd_output(const WinogradOutput& tile);
+
 void depthwise(const DepthwiseRow& d);
 void depthwise_bytes(const DepthwiseBytes& d);
 void interleave(const uint8_t* const* rows, int row_count, int64_t size, uint8_t* out);

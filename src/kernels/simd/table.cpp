@@ -23,6 +23,8 @@ extern constexpr Kernels kKernels{
     .activation_shift = ByteDot::kShift,
     .floats = typed<float>(multiply_floats),
     .bytes = typed<uint8_t>(multiply_bytes),
+    .winograd_input = winograd_input,
+    .winograd_output = winograd_output,
     .depthwise = depthwise,
     .depthwise_bytes = depthwise_bytes,
     .interleave = interleave,

@@ -1,0 +1,18 @@
+#pragma once
+
+namespace nnferry {
+
+namespace kernels {
+struct Kernels;
+}
+
+/// For a few runs, transforming weights costs more time than it saves.
+enum class Runs { Many, Few };
+
+struct EngineOptions {
+  int threads = 1;  ///< 0 means all that the process may use.
+  Runs runs = Runs::Many;
+  const kernels::Kernels* kernels = nullptr;  ///< By default the best that the CPU has.
+};
+
+}  // namespace nnferry
