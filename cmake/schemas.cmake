@@ -17,3 +17,11 @@ set_source_files_properties(${generated_dir}/nnferry_graphdef.pb.cc PROPERTIES C
 
 set(schema_sources ${generated_dir}/tflite_generated.h ${generated_dir}/tflite_bfbs_generated.h
                    ${generated_dir}/nnferry_graphdef.pb.h ${generated_dir}/nnferry_graphdef.pb.cc)
+
+set(onnx_dir ${PROJECT_SOURCE_DIR}/src/formats/onnx)
+add_custom_command(
+  OUTPUT ${generated_dir}/nnferry_onnx.pb.h ${generated_dir}/nnferry_onnx.pb.cc
+  COMMAND protobuf::protoc --cpp_out=${generated_dir} -I${onnx_dir} ${onnx_dir}/nnferry_onnx.proto
+  DEPENDS ${onnx_dir}/nnferry_onnx.proto)
+set_source_files_properties(${generated_dir}/nnferry_onnx.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+list(APPEND schema_sources ${generated_dir}/nnferry_onnx.pb.h ${generated_dir}/nnferry_onnx.pb.cc)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/onnx/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tflite/format.h"
 #include "nnferry/operators.h"
@@ -42,11 +43,9 @@ std::string_view unread_format(std::string_view text) {
   if (text.starts_with("VPMN")) return "NBG";
   if (text.starts_with("RKNN")) return "RKNN";
   if (text.starts_with("IMOD")) return "Ascend";
-  // Both are protocol buffers that start with a small version number in field 1. A GraphDef has its nodes there.
+  // A SavedModel has its version in field 1, where a GraphDef has its nodes.
   if (text.starts_with("\x08\x01\x12") || text.starts_with("saved_model_schema_version")) return "SavedModel";
-  const bool onnx = text.size() > 2 && text[0] == '\x08' && text[1] >= 2 && text[1] < 32 &&
-                    "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(text[2]) != std::string_view::npos;
-  return onnx ? "ONNX" : "";
+  return "";
 }
 
 std::string readable_formats() {
@@ -58,7 +57,7 @@ std::string readable_formats() {
 }  // namespace
 
 const std::vector<const Format*>& formats() {
-  static const std::vector<const Format*> all{&tflite::format(), &tensorflow::format()};
+  static const std::vector<const Format*> all{&tflite::format(), &tensorflow::format(), &onnx::format()};
   return all;
 }
 

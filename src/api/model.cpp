@@ -42,6 +42,23 @@ void check_input(const TensorInfo& input, const Tensor& tensor) {
           input, tensor.shape(), input.name);
 }
 
+/// Rewrites rely on sizes being equal where the file gives them one name.
+void check_shared_sizes(const Graph& graph, Inputs fed) {
+  for (size_t i = 0; i < fed.size(); ++i) {
+    const Dims& dims = graph.type(graph.inputs[i].value).dims;
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      for (size_t k = 0; !dims[axis].known() && k <= i; ++k) {
+        const Dims& others = graph.type(graph.inputs[k].value).dims;
+        const size_t twin = std::ranges::find(others, dims[axis]) - others.begin();
+        require(twin == others.size() || fed[k].shape()[twin] == fed[i].shape()[axis],
+                "the file says that axis {} of \"{}\" and axis {} of \"{}\" have one size, but they were given {} and "
+                "{}; if they may differ, state the sizes with --shape",
+                twin, graph.inputs[k].name, axis, graph.inputs[i].name, fed[k].shape(), fed[i].shape());
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string version() { return NNFERRY_VERSION; }
@@ -85,6 +102,7 @@ Graph Model::Impl::lowered(Inputs fed, Builder::Weights weights) const {
 void Model::Impl::check_inputs(Inputs fed) const {
   require(fed.size() == inputs.size(), "the model takes {} inputs, but {} were given", inputs.size(), fed.size());
   for (size_t i = 0; i < fed.size(); ++i) check_input(inputs[i], fed[i]);
+  check_shared_sizes(file.graph, fed);
 }
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {

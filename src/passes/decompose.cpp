@@ -1,5 +1,6 @@
 #include "ops/compose.h"
 #include "ops/image.h"
+#include "ops/shape.h"
 #include "passes/rules.h"
 
 namespace nnferry {
@@ -44,12 +45,24 @@ ValueId unfold(Rewriter& r, const Node& node, Spatial op, bool transposed, doubl
   return y;
 }
 
+/// Zeros count in the average, so it is divided by the share of each window that lies in the input.
+ValueId unfold_average(Rewriter& r, const Node& node, const Pool& pool) {
+  const ValueId x = node.inputs[0], diluted = unfold(r, node, pool, false, 0);
+  if (diluted == kNone || r.is_constant(diluted) || r.producer(diluted)->op.as<Pool>()->window.same) return diluted;
+  if (r.type(x).quantized()) return kNone;
+  const ValueId sizes = slice_axis(r, r.add(ShapeOf{}, {x}), 0, 1, -1);
+  Node of_ones = node;
+  of_ones.inputs = {r.add(Broadcast{}, {r.scalar_like(x, 1), concat(r, {r.ints({1}), sizes, r.ints({1})}, 0)})};
+  return r.binary(Binary::Div, diluted, unfold(r, of_ones, pool, false, 0));
+}
+
 }  // namespace
 
 ValueId unfold_padding(Rewriter& r, const Node& node) {
   if (const auto* conv = node.op.as<Conv>()) return unfold(r, node, *conv, conv->transposed, 0);
   const auto* pool = node.op.as<Pool>();
-  if (pool == nullptr || pool->kind != Pool::Max) return kNone;
+  if (pool == nullptr) return kNone;
+  if (pool->kind == Pool::Average) return unfold_average(r, node, *pool);
   const Node* clamp = r.producer<Clamp>(node.inputs[0]);
   const bool non_negative = clamp != nullptr && clamp->op.as<Clamp>()->low >= 0;
   return unfold(r, node, *pool, false, non_negative ? 0 : -Clamp::kNoBound);

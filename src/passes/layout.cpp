@@ -1,6 +1,7 @@
 // Spatial ops are channels-last, so a channels-first model arrives with a transpose on both sides of each.
 // These rules carry a transpose through the ops in between, until it meets its inverse.
 #include <algorithm>
+#include <numeric>
 
 #include "ops/compose.h"
 #include "ops/gather.h"
@@ -20,13 +21,36 @@ ValueId merge_transposes(Rewriter& r, const Node& node) {
   return r.add(Transpose{order}, inner->inputs);
 }
 
+/// Whether the elements stay in their order, because only axes of size 1 move.
+bool moves_only_ones(const Dims& dims, Permutation order) {
+  std::erase_if(order, [&](int axis) { return dims[axis] == 1; });
+  return std::ranges::is_sorted(order);
+}
+
+bool is_free(const Rewriter& r, const Node& transpose) {
+  return moves_only_ones(r.type(transpose.inputs[0]).dims, order_of(transpose));
+}
+
+/// Between channels-first and channels-last, in either direction.
+bool moves_channels(const Permutation& order) {
+  if (order.size() < 3) return false;
+  Permutation to_last(order.size());
+  std::iota(to_last.begin(), to_last.end(), 0);
+  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
+  return order == to_last || order == inverse(to_last);
+}
+
 /// The operand as it would be before a transpose by `order`, or kNone if that would take work at run time.
-ValueId untransposed(Rewriter& r, ValueId operand, const Permutation& order) {
+ValueId untransposed(Rewriter& r, ValueId operand, const Node& sinking) {
+  const Permutation& order = order_of(sinking);
   if (const Node* transpose = r.producer<Transpose>(operand)) {
     return order_of(*transpose) == order ? transpose->inputs[0] : kNone;
   }
   if (r.type(operand).rank() == 0) return operand;
-  if (!r.is_constant(operand)) return kNone;
+  // A free transpose makes way for a real one, as the gate of a squeeze-and-excite block needs.
+  Dims dims = r.type(operand).dims;
+  dims.insert(dims.begin(), order.size() - dims.size(), 1);
+  if (!r.is_constant(operand) && (is_free(r, sinking) || !moves_only_ones(dims, inverse(order)))) return kNone;
   while (r.type(operand).rank() < std::ssize(order)) operand = unsqueeze(r, operand, 0);
   return r.add(Transpose{inverse(order)}, {operand});
 }
@@ -59,11 +83,15 @@ ValueId sink_transpose(Rewriter& r, const Node& node) {
   if (const Node* transpose = node.op.is<Reduce>() ? r.producer<Transpose>(node.inputs[0]) : nullptr) {
     return sink_through_reduce(r, node, *transpose);
   }
-  const bool all_are_data = is_elementwise(node.op) || node.op.is<Concat>();
+  const bool all_are_data = is_elementwise(node.op) || node.op.is<Concat, Reinterpret>();
   if (!all_are_data && !node.op.is<Pad, Slice>()) return kNone;
   const auto data = std::span(node.inputs).first(all_are_data ? node.inputs.size() : 1);
-  // Where every transposed operand has other uses too, sinking would add a transpose and remove none.
-  const auto found = std::ranges::find_if(data, [&](ValueId id) { return r.sole_producer<Transpose>(id) != nullptr; });
+  // Where every transposed operand has other uses too, sinking adds a transpose and removes none. That pays only for
+  // those of the channels, whose inverse waits at the next spatial op on each branch.
+  const auto found = std::ranges::find_if(data, [&](ValueId id) {
+    const Node* transpose = r.producer<Transpose>(id);
+    return transpose != nullptr && (r.has_one_use(id) || moves_channels(order_of(*transpose)));
+  });
   if (found == data.end()) return kNone;
   const Node& transpose = *r.producer(*found);
   const Permutation& order = order_of(transpose);
@@ -72,7 +100,7 @@ ValueId sink_transpose(Rewriter& r, const Node& node) {
 
   ValueIds inputs = node.inputs;
   for (size_t i = 0; i < data.size(); ++i) {
-    if ((inputs[i] = untransposed(r, inputs[i], order)) == kNone) return kNone;
+    if ((inputs[i] = untransposed(r, inputs[i], transpose)) == kNone) return kNone;
   }
   Op op = node.op;
   if (const auto* concat = node.op.as<Concat>()) op = Concat{order[concat->axis]};
@@ -86,8 +114,33 @@ ValueId sink_transpose(Rewriter& r, const Node& node) {
   return r.add(transpose.op, {r.add(op, inputs, r.type(node.output()))});
 }
 
+/// Asking for its shape must not keep a transpose alive.
+ValueId shape_before_transpose(Rewriter& r, const Node& node) {
+  const Node* transpose = node.op.is<ShapeOf>() ? r.producer<Transpose>(node.inputs[0]) : nullptr;
+  return transpose != nullptr ? reordered(r, r.add(node.op, transpose->inputs), inverse(order_of(*transpose))) : kNone;
+}
+
+/// A look-up by a list of indices leaves every axis in its place.
+ValueId sink_through_gather(Rewriter& r, const Node& node) {
+  const auto* gather = node.op.as<Gather>();
+  const Node* transpose = gather != nullptr ? r.producer<Transpose>(node.inputs[0]) : nullptr;
+  if (transpose == nullptr || gather->batch_dims != 0 || r.type(node.inputs[1]).rank() != 1 ||
+      !moves_channels(order_of(*transpose))) {
+    return kNone;
+  }
+  const Gather moved{order_of(*transpose)[gather->axis]};
+  return r.add(transpose->op, {r.add(moved, {transpose->inputs[0], node.inputs[1]})});
+}
+
 }  // namespace
 
-Rules layout_rules() { return {merge_transposes, sink_transpose}; }
+Rules layout_rules() { return {merge_transposes, sink_transpose, shape_before_transpose, sink_through_gather}; }
+
+ValueId transpose_as_reshape(Rewriter& r, const Node& node) {
+  if (!node.op.is<Transpose>() || !is_free(r, node) || r.type(node.output()).quantization.per_channel()) return kNone;
+  const Shape shape = r.type(node.output()).shape();
+  if (std::ranges::count(shape, kOpen) > 1 || std::ranges::count(shape, 0) > 0) return kNone;
+  return reshape(r, node.inputs[0], shape);
+}
 
 }  // namespace nnferry

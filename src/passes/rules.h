@@ -24,6 +24,8 @@ inline Rules simplification_rules() {
 
 /// Explicit padding becomes "same" padding where that is what it is, and a Pad otherwise.
 ValueId unfold_padding(Rewriter& r, const Node& node);
+/// A Transpose that moves only axes of size 1 as a Reshape. It hides the layout, so it is for after the layout rules.
+ValueId transpose_as_reshape(Rewriter& r, const Node& node);
 /// Multiplies the scale of a convolution into its weights.
 ValueId apply_conv_scale(Rewriter& r, const Node& node);
 /// A convolution in groups as one convolution per group.

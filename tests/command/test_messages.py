@@ -60,7 +60,7 @@ def test_bad_usage_is_status_2(arguments, message):
         (gzip.compress(b"model", mtime=0), 2, "unpack"),
         (b"Dear reader,\n", 2, "not a model"),
         (DIGITS.read_bytes()[:-1000], 2, "truncated"),
-        (b"\x08\x07\x12\x07pytorch", 3, "ONNX"),
+        (b"\x08\x07\x12\x07pytorch", 2, "ONNX file is truncated"),
         (b"\x08\x01\x12\x02\x0a\x00", 3, "SavedModel"),
     ],
     ids=["empty", "lfs", "html", "gzip", "text", "truncated", "onnx", "savedmodel"],

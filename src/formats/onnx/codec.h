@@ -1,0 +1,18 @@
+// Between the bytes of an ONNX file and a graph of Foreign nodes, whose `version` is the opset of their domain.
+#pragma once
+
+#include "formats/format.h"
+
+namespace nnferry::onnx {
+
+/// Refuses a type that nnferry does not have.
+DataType element_type(int64_t code);
+/// Refuses a type that ONNX does not have.
+int64_t element_code(DataType dtype);
+
+/// The keys under which an annotation names the quantisation of a tensor.
+inline constexpr std::string_view kScaleKey = "SCALE_TENSOR", kZeroPointKey = "ZERO_POINT_TENSOR";
+
+ModelFile decode(std::string_view bytes);
+
+}  // namespace nnferry::onnx

@@ -1,0 +1,44 @@
+#include "formats/onnx/format.h"
+
+#include "formats/onnx/codec.h"
+#include "formats/onnx/table.h"
+
+namespace nnferry::onnx {
+namespace {
+
+class Onnx final : public Format {
+ public:
+  std::string name() const override { return "onnx"; }
+
+  /// A small version number in field 1, and then another field of a model.
+  bool recognises(const Buffer& bytes) const override {
+    const std::string_view text = bytes.text(), tags = "\x12\x1a\x22\x28\x32\x3a\x42";
+    return text.size() > 2 && text[0] == '\x08' && text[1] >= 2 && text[1] < 32 &&
+           tags.find(text[2]) != std::string_view::npos;
+  }
+
+  ModelFile read(const Buffer& bytes, const std::string& signature) const override {
+    require(signature.empty(), "an ONNX file has no signatures; pick its tensors with --inputs and --outputs instead");
+    return decode(bytes.text());
+  }
+
+  const Reader* reader(std::string_view operator_name) const override {
+    const auto found = operator_table().find(operator_name);
+    return found != operator_table().end() ? &found->second.read : nullptr;
+  }
+
+  std::vector<OperatorSupport> operators() const override {
+    std::vector<OperatorSupport> supported;
+    for (const auto& [name, row] : operator_table()) supported.push_back({name, true, false});
+    return supported;
+  }
+};
+
+}  // namespace
+
+const Format& format() {
+  static const Onnx instance;
+  return instance;
+}
+
+}  // namespace nnferry::onnx

@@ -1,0 +1,65 @@
+// The operator table. To add an operator, add a row to the file of its family.
+#pragma once
+
+#include "formats/import.h"
+#include "ops/compose.h"
+
+namespace nnferry::onnx {
+
+using Translation = std::function<ValueId(Import&)>;
+
+struct Row {
+  std::string name;
+  Reader read;
+  /// The core op that computes just the same from the same operands, if there is one. Such a row serves writing too.
+  std::optional<Op> same_as;
+
+  Row(std::string name, Reader read);
+  Row(std::string name, const Translation& read, std::optional<Op> same_as = {});
+};
+using Rows = std::vector<Row>;
+
+Rows elementwise_rows();
+Rows movement_rows();
+Rows network_rows();
+Rows quantization_rows();
+Rows reduction_rows();
+Rows resize_rows();
+Rows shape_rows();
+
+const std::map<std::string, Row, std::less<>>& operator_table();
+
+// What the families share.
+
+inline const Encoding kInt32{DataType::Int32}, kInt64{DataType::Int64}, kFloat32{DataType::Float32};
+
+inline int opset(const Import& n) { return n.op().version; }
+// Attributes, with their defaults.
+int64_t integer(Import& n, std::string_view name, int64_t absent);
+float real(Import& n, std::string_view name, float absent);
+std::string text(Import& n, std::string_view name, const std::string& absent);
+Ints integers(Import& n, std::string_view name, const Ints& absent = {});
+/// The attribute "axis", counted from the front of input 0.
+int axis_of(Import& n, int64_t absent);
+/// A list that was an attribute, and is a constant input from the opset `since`. Empty if it is absent.
+Ints moved_list(Import& n, std::string_view name, size_t input, int since);
+
+/// first, first + 1, ..., end - 1.
+Ints axis_range(int64_t first, int64_t end);
+/// One entry of a list, as a list.
+ValueId entry(Builder& b, ValueId list, int64_t index);
+/// The size of an axis, as a list of one int32.
+ValueId size_of(Builder& b, ValueId x, int axis);
+/// `x` combined with a number.
+ValueId with_number(Builder& b, Binary::Kind kind, ValueId x, double number);
+/// A vector, shaped to broadcast along `axis` of `x`.
+ValueId along_axis(Builder& b, ValueId vector, ValueId x, int axis);
+/// The matrix whose rows are the axes before `axis`.
+ValueId flatten(Builder& b, ValueId x, int axis);
+
+/// With the window and the groups in the node's attributes.
+ValueId convolve(Import& n, ValueId x, ValueId weights, ValueId bias);
+/// NumPy's matmul.
+ValueId multiply_matrices(Builder& b, ValueId left, ValueId right);
+
+}  // namespace nnferry::onnx
