@@ -42,7 +42,8 @@ class WinogradStep : public ConvStep {
         bias_(channel_data(site, nullptr)),
         tiles_down_(ceil_div(plane_.out.height, kTile)),
         tiles_across_(ceil_div(plane_.out.width, kTile)),
-        panel_width_(int64_t{kernels_.floats.panel_vectors} * kernels_.lanes),
+        // With few tiles, only a narrow panel is prefetched whole while the one before it is in use.
+        panel_width_(int64_t{tiles_down_ * tiles_across_ <= 16 ? 2 : kernels_.floats.panel_vectors} * kernels_.lanes),
         block_(tiles_per_block(plane_.in.channels)),
         input_tile_(4 * round_up(plane_.in.channels, kernels_.lanes)),
         // An odd number of cache lines apart, or the 36 positions would all fall into the same few sets.
@@ -54,7 +55,7 @@ class WinogradStep : public ConvStep {
     slices = ceil_div(channels_, panel_width_);
     scratch_bytes = kPositions * (input_position_ + sums_position_);
     weight_bytes = 4 * kPositions * plane_.in.channels * round_up(channels_, kernels_.lanes);
-    packed_ = site.weights.get(weights_, {kPositions}, weight_bytes,
+    packed_ = site.weights.get(weights_, {kPositions, panel_width_}, weight_bytes,
                                [&](PackedWeights& packed) { pack(packed.bytes.data()); });
   }
 
