@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(nnferry VERSION 0.1.0 LANGUAGES CXX)
 
-option(NNFERRY_TESTS "Build the unit tests and the kernel benchmarks" ON)
+option(NNFERRY_TESTS "Build the unit tests" ON)
 option(NNFERRY_STATIC_COMMAND "Also link the command as one static binary" ON)
 option(NNFERRY_STRICT "Treat warnings as errors" OFF)
 

@@ -31,6 +31,8 @@ struct Site {
 StepPtr depthwise_step(const Site& site);
 StepPtr winograd_step(const Site& site);
 StepPtr matrix_step(const Site& site);
+StepPtr matmul_step(const Site& site);
+StepPtr reduce_step(const Site& site);
 StepPtr pool_step(const Site& site);
 StepPtr resize_step(const Site& site);
 StepPtr binary_step(const Site& site);

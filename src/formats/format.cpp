@@ -9,6 +9,7 @@ ValueId Format::find_value(const Graph& graph, std::string_view name) const {
   return found == graph.values.end() ? kNone : static_cast<ValueId>(found - graph.values.begin());
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): writers consume the graph
 void Format::write(ModelFile /*file*/, const Sink& /*sink*/) const { refuse("writing {} is not supported", name()); }
 
 }  // namespace nnferry

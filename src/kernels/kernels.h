@@ -8,7 +8,7 @@
 
 namespace nnferry::kernels {
 
-enum class Activation { None, PRelu, HardSwish, Sigmoid, Silu, Tanh, Exp, Abs, Neg, Sqrt };
+enum class Activation { None, PRelu, HardSwish, Sigmoid, Silu, Gelu, Tanh, Exp, Abs, Neg, Sqrt, Rsqrt };
 
 /// (stored + offset) * scale.
 struct Affine {
@@ -186,6 +186,8 @@ struct Kernels {
 
   void (*activate)(const float* in, int64_t size, const Target&);
   void (*softmax)(const float* in, int64_t rows, int64_t size, float beta, float* out);
+  /// out[i] = the sum of row i, divided by `divisor`.
+  void (*sum_rows)(const float* in, int64_t rows, int64_t size, float divisor, float* out);
   void (*lookup)(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out);
   /// Bytes are flipped by `flip` on the way, which is 0x80 for signed ones.
   void (*dequantize)(const uint8_t* in, int64_t size, uint8_t flip, float scale, float zero_point, float* out);

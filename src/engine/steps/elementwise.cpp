@@ -91,10 +91,7 @@ class BinaryStep : public FusedStep {
   const std::byte* row_of(const Frame& frame, int k, int64_t row) const {
     if (repeated_[k]) return repeated_[k].buffer().data();
     if (is_whole_[k]) return frame[inputs[k]] + row * row_size_ * element_bytes_;
-    int64_t offset = 0;
-    for (size_t axis = outer_.size(); axis-- > 0; row /= outer_[axis])
-      offset += row % outer_[axis] * outer_strides_[k][axis];
-    return frame[inputs[k]] + offset * element_bytes_;
+    return frame[inputs[k]] + strided_offset(row, outer_, outer_strides_[k]) * element_bytes_;
   }
 
   void (*binary_)(const kernels::BinaryRows&);
@@ -129,30 +126,36 @@ class ActivationStep : public FusedStep {
   int64_t row_size_;
 };
 
-/// A kernel from a stretch of elements to as many others: call(from, count, to).
+/// A kernel from a stretch of the input to `count` elements of the output: call(from, count, to).
 template <class From, class To, class Call>
-StepPtr stretch_step(const Site& site, std::string kernel, Call call) {
+StepPtr stretch_step(const Site& site, const char* kernel, Call call) {
   class StretchStep : public Step {
    public:
-    StretchStep(int64_t row_size, Call call) : row_size_(row_size), call_(std::move(call)) {}
-    std::optional<Interval> rows_needed(ValueId /*input*/, Interval rows) const override { return rows; }
+    StretchStep(const Site& site, Call call)
+        : shrinks_(site.input().count() / site.output().count()), call_(std::move(call)) {
+      inputs = site.node.inputs;
+      output = site.node.output();
+      rows = row_count(site.output().shape());
+      operations = site.input().count();
+      row_size_ = site.output().count() / rows;
+      keeps_rows_ = rows == row_count(site.input().shape());
+    }
+    std::optional<Interval> rows_needed(ValueId /*input*/, Interval rows) const override {
+      return keeps_rows_ ? std::optional(rows) : std::nullopt;
+    }
     void run(const Frame& frame, Interval rows, Interval /*slices*/) const override {
       const int64_t first = rows.begin * row_size_;
-      call_(reinterpret_cast<const From*>(frame[inputs[0]]) + first, rows.size() * row_size_,
+      call_(reinterpret_cast<const From*>(frame[inputs[0]]) + first * shrinks_, rows.size() * row_size_,
             reinterpret_cast<To*>(frame[output]) + first);
     }
 
    private:
-    int64_t row_size_;
+    int64_t row_size_, shrinks_;
+    bool keeps_rows_;
     Call call_;
   };
-  const int64_t rows = row_count(site.output().shape());
-  auto step = std::make_unique<StretchStep>(site.output().count() / rows, std::move(call));
-  step->inputs = site.node.inputs;
-  step->output = site.node.output();
-  step->rows = rows;
-  step->kernel = std::move(kernel);
-  step->operations = site.output().count();
+  auto step = std::make_unique<StretchStep>(site, std::move(call));
+  step->kernel = kernel;
   return step;
 }
 
@@ -202,6 +205,20 @@ StepPtr map_step(const Site& site) {
   if (op.is<Cast>()) return cast_step(site);
   if (site.typed_kernels() != &site.kernels.floats || !(op.is<Clamp>() || activation_of(op))) return nullptr;
   return std::make_unique<ActivationStep>(site);
+}
+
+StepPtr reduce_step(const Site& site) {
+  const auto* reduce = site.node.op.as<Reduce>();
+  if (reduce == nullptr || (reduce->kind != Reduce::Sum && reduce->kind != Reduce::Mean) ||
+      site.typed_kernels() != &site.kernels.floats)
+    return nullptr;
+  if (reduce->axes.empty() || reduce->axes[0] + std::ssize(reduce->axes) != site.input().rank()) return nullptr;
+  const int64_t size = site.input().count() / site.output().count();
+  const float divisor = reduce->kind == Reduce::Mean ? static_cast<float>(size) : 1;
+  return stretch_step<float, float>(site, "sum of rows f32",
+                                    [&k = site.kernels, size, divisor](const float* from, int64_t count, float* to) {
+                                      k.sum_rows(from, count, size, divisor, to);
+                                    });
 }
 
 StepPtr softmax_step(const Site& site) {

@@ -19,6 +19,8 @@ std::optional<Activation> activation_of(const Op& op) {
     case Unary::Abs: return Activation::Abs;
     case Unary::Neg: return Activation::Neg;
     case Unary::Sqrt: return Activation::Sqrt;
+    case Unary::Rsqrt: return Activation::Rsqrt;
+    case Unary::Gelu: return Activation::Gelu;
     default: return {};
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/selection.h"
+#include "ops/elementwise.h"
 
 namespace nnferry {
 
@@ -44,6 +45,16 @@ class FusedStep : public Step {
 /// Room for a kernel to read a whole vector from the last element of a per-channel array on.
 inline constexpr int64_t kVectorSlack = 16;
 
+/// For float results that are stored as they are.
+inline constexpr kernels::Epilogue kNoEpilogue{.low = -Clamp::kNoBound, .high = Clamp::kNoBound};
+
 std::optional<kernels::Activation> activation_of(const Op& op);
+
+/// Where element `index` of a row-major array of these sizes lies in an operand that is read with these strides.
+inline int64_t strided_offset(int64_t index, std::span<const int64_t> sizes, const Shape& strides) {
+  int64_t offset = 0;
+  for (size_t axis = sizes.size(); axis-- > 0; index /= sizes[axis]) offset += index % sizes[axis] * strides[axis];
+  return offset;
+}
 
 }  // namespace nnferry

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "engine/steps/conv_step.h"
-#include "ops/elementwise.h"
 
 namespace nnferry {
 namespace {
@@ -119,7 +118,7 @@ class WinogradStep : public ConvStep {
 
   void multiply(const std::byte* tiles, int64_t count, int64_t panel, std::byte* sums) const {
     static constexpr int64_t kNoOffset = 0;
-    static constexpr kernels::Epilogue kAsItIs{.low = -Clamp::kNoBound, .high = Clamp::kNoBound};
+
     const int64_t depth = plane_.in.channels, width = round_up(columns(panel), kernels_.lanes);
     for (int64_t i = 0; i < kPositions; ++i) {
       kernels_.floats.multiply(
@@ -128,7 +127,7 @@ class WinogradStep : public ConvStep {
            .columns = width,
            .fold = 1,
            .channels = {zeros_.data()},
-           .target = {sums + i * sums_position_, 4 * panel_width_, nullptr, 0, &kAsItIs}});
+           .target = {sums + i * sums_position_, 4 * panel_width_, nullptr, 0, &kNoEpilogue}});
     }
   }
 

@@ -61,6 +61,8 @@ void apply_long_activation(Activation activation, float* values, int vectors) {
     case Activation::Abs: return map([](Floats x) { return hn::Abs(x); });
     case Activation::Neg: return map([](Floats x) { return hn::Neg(x); });
     case Activation::Sqrt: return map([](Floats x) { return hn::Sqrt(x); });
+    case Activation::Rsqrt: return map([](Floats x) { return hn::Div(splat(1), hn::Sqrt(x)); });
+    case Activation::Gelu: return map([](Floats x) { return gelu(x); });
     case Activation::None:
     case Activation::PRelu:
     case Activation::HardSwish: return;
@@ -96,6 +98,21 @@ void activate_all(const float* in, int64_t size, const Target& target) {
                   NNFERRY_INLINE_LAMBDA { x = part_of<kVectors>(spot, v).load(in + first + v * kLanes); });
     finish_floats(tile, to, spot);
   });
+}
+
+void sum_rows(const float* in, int64_t rows, int64_t size, float divisor, float* out) {
+  // In runs, so that rounding errors grow with their number and not with that of the elements.
+  constexpr int64_t kRun = int64_t{64} * kLanes;
+  for (int64_t row = 0; row < rows; ++row, in += size) {
+    Floats total = hn::Zero(kFloat);
+    for (int64_t first = 0; first < size; first += kRun) {
+      Floats run = hn::Zero(kFloat);
+      for (int64_t i = first; i < least(first + kRun, size); i += kLanes)
+        run = hn::Add(run, Part(size - i).load(in + i));
+      total = hn::Add(total, run);
+    }
+    out[row] = hn::GetLane(hn::SumOfLanes(kFloat, total)) / divisor;
+  }
 }
 
 void softmax(const float* in, int64_t rows, int64_t size, float beta, float* out) {

@@ -39,6 +39,16 @@ HWY_INLINE Floats tanh(Floats x) {
   return hn::IfThenElse(hn::Lt(size, splat(0.1f)), near, far);
 }
 
+/// The normal distribution's tail is that of Abramowitz and Stegun, 26.2.17, which is right to 1e-7.
+HWY_INLINE Floats gelu(Floats x) {
+  const Floats t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.2316419f), splat(1)));
+  Floats series = hn::MulAdd(t, splat(1.330274429f), splat(-1.821255978f));
+  series = hn::MulAdd(hn::MulAdd(series, t, splat(1.781477937f)), t, splat(-0.356563782f));
+  series = hn::Mul(hn::MulAdd(series, t, splat(0.319381530f)), hn::Mul(t, splat(0.398942280f)));
+  const Floats tail = hn::Mul(series, exp(hn::Mul(hn::Mul(x, x), splat(-0.5f))));
+  return hn::Mul(x, hn::IfThenElse(hn::Lt(x, hn::Zero(kFloat)), tail, hn::Sub(splat(1), tail)));
+}
+
 HWY_INLINE Floats prelu(Floats x, Floats slope) {
   return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloat)), hn::Mul(x, slope), x);
 }

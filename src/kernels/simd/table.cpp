@@ -31,6 +31,7 @@ extern constexpr Kernels kKernels{
     .sum_patches = sum_patches,
     .activate = activate_all,
     .softmax = softmax,
+    .sum_rows = sum_rows,
     .lookup = lookup,
     .dequantize = dequantize,
     .quantize = quantize,
