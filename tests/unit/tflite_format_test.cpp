@@ -62,7 +62,7 @@ TEST(TfLiteFormat, ConvolutionsThatItLacksAreComposed) {
 
 TEST(TfLiteFormat, WhatItCannotExpressIsRefusedAtOnceBeforeTheFirstByte) {
   Builder b;
-  const ValueId pooled = b.add(Pool{Pool::Average, {{{3, 1, 1, 2, 0}, {3}}}}, {input(b, {1, 5, 5, 1})});
+  const ValueId pooled = b.add(Pool{Pool::Average, {{{2}, {2}, {2}}}}, {input(b, {1, 5, 5, 5, 1})});
   const Graph graph = b.finish({{"y", b.unary(Unary::Erf, pooled)}});
   EXPECT_THAT([&] { tflite::format().write({graph}, [](std::string_view) { FAIL(); }); },
               ThrowsMessage<Unsupported>(AllOf(HasSubstr("AveragePool"), HasSubstr("Erf"))));
