@@ -43,14 +43,13 @@ std::string_view unread_format(std::string_view text) {
   if (text.starts_with("VPMN")) return "NBG";
   if (text.starts_with("RKNN")) return "RKNN";
   if (text.starts_with("IMOD")) return "Ascend";
-  // A SavedModel has its version in field 1, where a GraphDef has its nodes.
-  if (text.starts_with("\x08\x01\x12") || text.starts_with("saved_model_schema_version")) return "SavedModel";
   return "";
 }
 
 std::string readable_formats() {
   std::vector<std::string> names;
   for (const Format* format : formats()) names.push_back(format->name());
+  names.push_back(tensorflow::saved_model_format().name());
   return join(names);
 }
 
@@ -69,6 +68,7 @@ const Format& source_format(const Buffer& bytes) {
   if (const std::string_view name = unread_format(text); !name.empty()) {
     refuse("{} models are not supported; nnferry reads {}", name, readable_formats());
   }
+  if (tensorflow::saved_model_format().recognises(bytes)) return tensorflow::saved_model_format();
   for (const Format* format : formats()) {
     if (format->recognises(bytes)) return *format;
   }

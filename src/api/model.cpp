@@ -6,6 +6,8 @@
 #include "api/formats.h"
 #include "api/model_impl.h"
 #include "api/names.h"
+#include "formats/tensorflow/format.h"
+#include "formats/tensorflow/saved_model.h"
 
 namespace nnferry {
 namespace {
@@ -18,16 +20,6 @@ std::map<std::string, int> count_operators(const Graph& graph) {
   std::map<std::string, int> counts;
   for (const Node& node : graph.nodes) ++counts[node.op.name()];
   return counts;
-}
-
-void reject_folder(const std::filesystem::path& path) {
-  std::error_code ignored;  // reading the file reports it
-  if (!std::filesystem::is_directory(path, ignored)) return;
-  if (std::filesystem::exists(path / "saved_model.pb", ignored)) {
-    refuse("{}: SavedModel folders are not supported; freeze the graph into one .pb file, or export it as TFLite",
-           path);
-  }
-  fail("{}: it is a folder; name a model file", path);
 }
 
 void check_input(const TensorInfo& input, const Tensor& tensor) {
@@ -67,11 +59,14 @@ std::string to_string(const TensorInfo& info) {
   return message("\"{}\" ({} {})", info.name, info.dtype, info.shape ? to_string(*info.shape) : "of any shape");
 }
 
-Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& options)
+Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& options,
+                  const std::filesystem::path& folder)
     : place(std::move(origin)), signature_was_chosen(!options.signature.empty()) {
   at_place(place, [&] {
     format = &source_format(bytes);
-    file = format->read(bytes, options.signature);
+    const bool is_folder = format == &tensorflow::saved_model_format() && !folder.empty();
+    file = is_folder ? tensorflow::read_saved_model(bytes, folder, options.signature)
+                     : format->read(bytes, options.signature);
     operator_counts = count_operators(file.graph);
     is_cut = cut(file.graph, *format, options);
   });
@@ -106,8 +101,13 @@ void Model::Impl::check_inputs(Inputs fed) const {
 }
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
-  reject_folder(path);
-  return Model(std::make_shared<Impl>(path.string(), Buffer::read(path), options));
+  std::error_code ignored;  // reading the file reports it
+  if (std::filesystem::is_directory(path, ignored)) {
+    const Buffer bytes = at_place(path.string(), [&] { return tensorflow::read_graph_file(path); });
+    return Model(std::make_shared<Impl>(path.string(), bytes, options, path));
+  }
+  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  return Model(std::make_shared<Impl>(path.string(), Buffer::read(path), options, folder));
 }
 
 Model Model::from_bytes(const Buffer& bytes, const LoadOptions& options) {

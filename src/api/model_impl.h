@@ -8,8 +8,8 @@
 namespace nnferry {
 
 struct Model::Impl {
-  /// `origin` is what messages call the model.
-  Impl(std::string origin, const Buffer& bytes, const LoadOptions& options);
+  /// `origin` is what messages call the model. `folder` holds its file, if it has one.
+  Impl(std::string origin, const Buffer& bytes, const LoadOptions& options, const std::filesystem::path& folder = {});
 
   std::string place;
   const Format* format = nullptr;

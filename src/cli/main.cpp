@@ -157,7 +157,7 @@ class CommandLine {
     add_input_files(command, kSeededHelp);
   }
 
-  static constexpr const char* kModelHelp = "A TFLite or ONNX file, or a frozen TensorFlow graph (binary or text)";
+  static constexpr const char* kModelHelp = "A TFLite or ONNX file, a frozen TensorFlow graph, or a SavedModel";
   static constexpr const char* kSeededHelp = "\n(default: seeded inputs)";
 
   CLI::App app_{"nnferry shows, converts, checks and runs neural networks on the CPU.", "nnferry"};

@@ -61,7 +61,7 @@ def test_bad_usage_is_status_2(arguments, message):
         (b"Dear reader,\n", 2, "not a model"),
         (DIGITS.read_bytes()[:-1000], 2, "truncated"),
         (b"\x08\x07\x12\x07pytorch", 2, "ONNX file is truncated"),
-        (b"\x08\x01\x12\x02\x0a\x00", 3, "SavedModel"),
+        (b"\x08\x01\x12\x02\x0a\x00", 2, "SavedModel"),
     ],
     ids=["empty", "lfs", "html", "gzip", "text", "truncated", "onnx", "savedmodel"],
 )
@@ -73,11 +73,8 @@ def test_a_file_that_is_no_model_is_named_for_what_it_is(content, status, messag
 
 
 def test_other_things_for_later_are_status_3():
-    Path("saved").mkdir()
-    Path("saved/saved_model.pb").touch()
     Path("sound.wav").write_bytes(b"RIFF\0\0\0\0WAVEfmt ")
     np.save("words.npy", np.array([b"word"]))
-    assert "SavedModel" in nnferry("inspect", "saved", status=3)
     assert "WAV" in nnferry("run", DIGITS, "sound.wav", status=3)
     assert "strings" in nnferry("run", DIGITS, "words.npy", status=3)
     assert "writing onnx" in nnferry("convert", DIGITS, "out.onnx", status=3)

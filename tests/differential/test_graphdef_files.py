@@ -154,10 +154,3 @@ def test_statistics_of_a_batch_norm_are_refused(rng):
     vectors = np.exp(sample(rng, 4, 3))
     path = freeze(lambda x: call("FusedBatchNormV3", x, *vectors)[2], [sample(rng, 2, 2, 2, 3)]).write()
     assert "output 2 is not computed" in nnferry("bench", path, status=3)
-
-
-def test_graph_file_of_a_saved_model():
-    module = tf.Module()
-    module.run = tf.function(tf.tanh, input_signature=[tf.TensorSpec([3])])
-    tf.saved_model.save(module, "saved")
-    assert "SavedModel" in nnferry("inspect", "saved/saved_model.pb", status=3)

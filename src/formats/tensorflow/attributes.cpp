@@ -3,12 +3,15 @@
 #include <algorithm>
 
 namespace nnferry::tensorflow {
-namespace {
 
 DataType data_type(int number) {
   if (!pb::Type_IsValid(number)) return DataType::Unknown;
   constexpr int kReference = pb::DT_FLOAT_REF - pb::DT_FLOAT;
   return *data_type_named(to_string(static_cast<DataType>(number % kReference)));
+}
+
+bool is_number(DataType dtype) {
+  return (is_float(dtype) || is_integer(dtype) || dtype == DataType::Bool) && dtype != DataType::Int4;
 }
 
 ShapeAttribute shape_of(const pb::Shape& shape) {
@@ -20,6 +23,13 @@ ShapeAttribute shape_of(const pb::Shape& shape) {
   }
   return {sizes};
 }
+
+const pb::Attribute& attribute_of(const pb::Node& node, std::string_view name) {
+  const auto found = std::ranges::find(node.attr(), name, &pb::Node::Entry::key);
+  return found == node.attr().end() ? pb::Attribute::default_instance() : found->value();
+}
+
+namespace {
 
 Attribute list_of(const pb::List& list) {
   if (list.s_size() + list.f_size() + list.b_size() + list.shape_size() + list.tensor_size() + list.func_size() > 0) {
@@ -90,8 +100,7 @@ Attribute AttributeDecoder::decode(pb::Attribute& attribute) {
 
 Attribute AttributeDecoder::decode(pb::Tensor& tensor) {
   const DataType dtype = data_type(tensor.dtype());
-  const bool is_number = is_float(dtype) || is_integer(dtype) || dtype == DataType::Bool;
-  if (!is_number || dtype == DataType::Int4) return Opaque{message("a tensor of type {}", dtype)};
+  if (!is_number(dtype)) return Opaque{message("a tensor of type {}", dtype)};
   const std::optional<Shape> shape = shape_of(tensor.tensor_shape()).shape;
   require(shape.has_value(), "a constant has no rank");
   if (!tensor.tensor_content().empty()) {

@@ -6,6 +6,13 @@
 
 namespace nnferry::tensorflow {
 
+DataType data_type(int number);
+/// Whether files store elements of this type as a Tensor does.
+bool is_number(DataType dtype);
+ShapeAttribute shape_of(const pb::Shape& shape);
+/// An empty attribute if the node has none of that name.
+const pb::Attribute& attribute_of(const pb::Node& node, std::string_view name);
+
 /// One per file, since it limits how far all of the file's constants together may grow.
 class AttributeDecoder {
  public:

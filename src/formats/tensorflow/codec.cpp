@@ -62,31 +62,47 @@ bool is_text(std::string_view bytes) {
          pb::GraphDef::descriptor()->FindFieldByName(field) != nullptr;
 }
 
-pb::GraphDef parse_text(std::string_view text) {
+void parse_text(std::string_view text, protobuf::Message& file) {
   protobuf::io::ArrayInputStream stream(text.data(), stream_size(text));
   Complaint complaint;
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&complaint);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(100);
-  pb::GraphDef graph;
-  const bool parsed = parser.Parse(&stream, &graph);
-  require(parsed && complaint.first.empty(),
-          "the GraphDef text is cut short or damaged: {} Mend it, or export it again", complaint.first);
-  return graph;
+  const bool parsed = parser.Parse(&stream, &file);
+  require(parsed && complaint.first.empty(), "the {} text is cut short or damaged: {} Mend it, or export it again",
+          file.GetDescriptor()->name(), complaint.first);
 }
+
+template <class File>
+File parse_as(std::string_view bytes, bool binary) {
+  const std::string& kind = File::descriptor()->name();
+  require(bytes.size() <= kLargestFile, "a {} cannot be larger than 2 GiB", kind);
+  File file;
+  if (binary) {
+    require(file.ParseFromArray(bytes.data(), stream_size(bytes)),
+            "the {} is truncated or damaged; fetch or export it again", kind);
+  } else {
+    parse_text(without_byte_order_mark(bytes), file);
+  }
+  return file;
+}
+
+/// Version 1 of the schema, and then a graph.
+bool is_binary_saved_model(std::string_view bytes) { return bytes.starts_with("\x08\x01\x12"); }
 
 }  // namespace
 
 bool starts_like_graphdef(std::string_view bytes) { return is_binary(bytes) || is_text(bytes); }
 
-pb::GraphDef parse(std::string_view bytes) {
-  require(bytes.size() <= kLargestFile, "a GraphDef cannot be larger than 2 GiB");
-  if (!is_binary(bytes)) return parse_text(without_byte_order_mark(bytes));
-  pb::GraphDef graph;
-  require(graph.ParseFromArray(bytes.data(), stream_size(bytes)),
-          "the GraphDef is truncated or damaged; fetch or export it again");
-  return graph;
+bool starts_like_saved_model(std::string_view bytes) {
+  return is_binary_saved_model(bytes) || without_byte_order_mark(bytes).starts_with("saved_model_schema_version");
+}
+
+pb::GraphDef parse(std::string_view bytes) { return parse_as<pb::GraphDef>(bytes, is_binary(bytes)); }
+
+pb::SavedModel parse_saved_model(std::string_view bytes) {
+  return parse_as<pb::SavedModel>(bytes, is_binary_saved_model(bytes));
 }
 
 }  // namespace nnferry::tensorflow

@@ -1,4 +1,4 @@
-// Between the bytes of a GraphDef, binary or text, and its messages.
+// Between the bytes of a GraphDef or a SavedModel, binary or text, and its messages.
 #pragma once
 
 #include <string_view>
@@ -9,6 +9,8 @@ namespace nnferry::tensorflow {
 
 /// By the first few bytes.
 bool starts_like_graphdef(std::string_view bytes);
+bool starts_like_saved_model(std::string_view bytes);
 pb::GraphDef parse(std::string_view bytes);
+pb::SavedModel parse_saved_model(std::string_view bytes);
 
 }  // namespace nnferry::tensorflow

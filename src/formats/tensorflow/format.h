@@ -5,5 +5,7 @@
 namespace nnferry::tensorflow {
 
 const Format& format();
+/// It has the operators of `format`, and is read by `read_saved_model`.
+const Format& saved_model_format();
 
 }  // namespace nnferry::tensorflow

@@ -4,7 +4,10 @@ namespace nnferry::tensorflow {
 namespace {
 
 ValueIds read_checked(Import& n, const Signature& signature, const Reader& read) {
-  if (n.has(kWaitsForAssignment)) refuse("it waits for an assignment, and variables are not supported");
+  if (n.has(kWaitsForAssignment)) {
+    refuse("it waits for an assignment by {}, and variables that change are not supported",
+           n.get<std::string>(kWaitsForAssignment));
+  }
   for (const Signature::Parameter& parameter : signature.attributes) {
     if (parameter.describes_arguments) n.ignore(parameter.name);
   }
@@ -12,14 +15,16 @@ ValueIds read_checked(Import& n, const Signature& signature, const Reader& read)
   require(n.inputs().size() == expected.size(), "it has {} inputs, and takes {}", n.inputs().size(), expected.size());
   for (size_t i = 0; i < expected.size(); ++i) {
     const DataType given = n.b.type(n[i]).dtype;
-    require(given == expected[i], "its input {} is {}, and must be {}", i, given, expected[i]);
+    // The handle of a variable stands for its value.
+    require(given == expected[i] || expected[i] == DataType::Resource, "its input {} is {}, and must be {}", i, given,
+            expected[i]);
   }
   return read(n);
 }
 
 std::map<std::string, Operator, std::less<>> build_table() {
   std::map<std::string, Operator, std::less<>> table;
-  for (const auto family : {source_rows, math_rows, network_rows, array_rows, quantization_rows}) {
+  for (const auto family : {source_rows, variable_rows, math_rows, network_rows, array_rows, quantization_rows}) {
     for (Row& row : family()) {
       Operator& entry = table.emplace(row.name, Operator{Signature(row.signature)}).first->second;
       if (!row.read) continue;

@@ -19,6 +19,7 @@ struct Row {
 using Rows = std::vector<Row>;
 
 Rows source_rows();
+Rows variable_rows();
 Rows math_rows();
 Rows network_rows();
 Rows array_rows();
@@ -33,8 +34,10 @@ const std::map<std::string, Operator, std::less<>>& operator_table();
 /// Null for an unknown operator.
 const Operator* find_operator(std::string_view name);
 
-/// The attribute of a node that waits for an assignment. It holds the name of the node waited for.
+/// The attribute of a node that waits for an assignment. It holds the operator that assigns.
 inline constexpr std::string_view kWaitsForAssignment = "^";
+/// The attribute of a variable that holds its value from the checkpoint.
+inline constexpr std::string_view kSavedValue = "value";
 
 /// Reads the attribute data_format.
 bool is_channels_first(Import& n);

@@ -1,23 +1,17 @@
 #include "formats/tensorflow/reader.h"
 
 #include <algorithm>
-#include <array>
 
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/operators.h"
 #include "formats/tensorflow/topology.h"
+#include "formats/tensorflow/variables.h"
 
 namespace nnferry::tensorflow {
 namespace {
 
 /// Up to this version of the format, a placeholder's empty shape meant an unknown one and not a scalar.
 constexpr int kLastVersionWithoutScalars = 21;
-
-bool changes_a_variable(std::string_view op) {
-  constexpr std::array kFamilies{"Assign", "Apply", "SparseApply", "Scatter", "StridedSliceAssign", "CountUpTo"};
-  if (op.starts_with("Resource")) op.remove_prefix(std::string_view("Resource").size());
-  return op != "ScatterNd" && std::ranges::any_of(kFamilies, [&](const char* name) { return op.starts_with(name); });
-}
 
 class GraphReader {
  public:
@@ -50,24 +44,34 @@ class GraphReader {
   struct Facts {
     Node* node = nullptr;
     int64_t outputs_read = 0;
-    bool consumed = false, follows_assignment = false;
+    bool consumed = false;
+    std::string assignment;  ///< The operator of an assignment that the node is or comes after, if any.
   };
 
   void fill_in(int index, pb::Node& source) {
     Facts& facts = facts_[index];
     Foreign op{source.op(), decoder_.decode(source)};
-    facts.follows_assignment = changes_a_variable(source.op());
     for (const Edge edge : topology_.edges[index]) {
-      if (!facts_[edge.node].follows_assignment) continue;
-      facts.follows_assignment = true;
-      if (edge.output == Edge::kControl) op.attributes.emplace(kWaitsForAssignment, file_.node(edge.node).name());
+      const std::string& before = facts_[edge.node].assignment;
+      if (before.empty()) continue;
+      facts.assignment = before;
+      if (edge.output == Edge::kControl) op.attributes.emplace(kWaitsForAssignment, before);
     }
+    if (may_assign(source.op(), takes_handle(index))) facts.assignment = source.op();
     for (const DataType dtype : output_types(op, facts.outputs_read)) {
       const size_t k = facts.node->outputs.size();
       Value value{k == 0 ? source.name() : message("{}:{}", source.name(), k), stated_type(op, dtype)};
       facts.node->outputs.push_back(graph_.add_value(std::move(value)));
     }
     facts.node->op = std::move(op);
+  }
+
+  bool takes_handle(int index) const {
+    return std::ranges::any_of(topology_.edges[index], [&](Edge edge) {
+      const Node* producer = facts_[edge.node].node;  // null at the end of a loop
+      return producer != nullptr && edge.output != Edge::kControl && edge.output < std::ssize(producer->outputs) &&
+             graph_.type(producer->outputs[edge.output]).dtype == DataType::Resource;
+    });
   }
 
   /// Also fills in the defaults of attributes. An unknown operator has as many outputs as are read, and at least one.

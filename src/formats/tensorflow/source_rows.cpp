@@ -52,7 +52,6 @@ Rows source_rows() {
       {"EnsureShape", same + "; shape: shape", read_ensure_shape},
       {"NoOp", "->", pass_on},
       {"Assert", "condition: bool, data: T ->; T: list(type); summarize: int = 3"},
-      {"AssignVariableOp", "resource: resource, value: dtype ->; validate_shape: bool = false"},
       {"SaveV2",
        "prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes ->; dtypes: list(type)"},
   };

@@ -83,4 +83,32 @@ Topology::Topology(const pb::GraphDef& file) {
   order = sorted(file, edges);
 }
 
+std::vector<bool> Topology::needed_for(const pb::GraphDef& file, const std::vector<std::string>& names) const {
+  const Positions positions = index_by_name(file);
+  std::vector<int> pending;
+  for (const std::string& name : names) {
+    const auto found = positions.find(std::string_view(name).substr(0, name.find(':')));
+    require(found != positions.end(), "the file names \"{}\", which is not in its graph; export it again", name);
+    pending.push_back(found->second);
+  }
+  std::vector<bool> needed(edges.size());
+  while (!pending.empty()) {
+    const int node = pending.back();
+    pending.pop_back();
+    if (needed[node]) continue;
+    needed[node] = true;
+    for (const Edge edge : edges[node]) pending.push_back(edge.node);
+  }
+  return needed;
+}
+
+void keep_needed(pb::GraphDef& file, const std::vector<std::string>& names) {
+  const std::vector<bool> needed = Topology(file).needed_for(file, names);
+  int kept = 0;
+  for (int i = 0; i < file.node_size(); ++i) {
+    if (needed[i]) file.mutable_node()->SwapElements(kept++, i);
+  }
+  file.mutable_node()->DeleteSubrange(kept, file.node_size() - kept);
+}
+
 }  // namespace nnferry::tensorflow

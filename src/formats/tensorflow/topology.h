@@ -21,6 +21,12 @@ struct Topology {
 
   /// Throws Error for a bad or repeated name, an edge from nowhere, and a cycle that is no loop.
   explicit Topology(const pb::GraphDef& file);
+
+  /// For each node, whether one of these tensors or nodes needs it, if only by control edges.
+  std::vector<bool> needed_for(const pb::GraphDef& file, const std::vector<std::string>& names) const;
 };
+
+/// Drops the nodes that none of these tensors or nodes needs.
+void keep_needed(pb::GraphDef& file, const std::vector<std::string>& names);
 
 }  // namespace nnferry::tensorflow

@@ -1,0 +1,171 @@
+#include "formats/tensorflow/checkpoint.h"
+
+#include <google/protobuf/io/coded_stream.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "formats/tensorflow/attributes.h"
+
+namespace nnferry::tensorflow {
+namespace {
+
+constexpr const char* kIndexFile = "variables/variables.index";
+
+/// Row k holds the CRC-32C remainder of each byte when k more bytes follow it.
+constexpr auto kRemainders = [] {
+  std::array<std::array<uint32_t, 256>, 8> rows{};
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    uint32_t remainder = byte;
+    for (auto& row : rows) {
+      for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ ((remainder & 1) * 0x82f63b78);
+      row[byte] = remainder;
+    }
+  }
+  return rows;
+}();
+
+template <class T>
+T load(std::string_view bytes) {
+  T value = 0;
+  std::memcpy(&value, bytes.data(), sizeof(T));
+  return value;
+}
+
+/// CRC-32C, scrambled as LevelDB stores it.
+uint32_t checksum(std::string_view bytes) {
+  uint32_t crc = ~0U;
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
+    const uint64_t word = load<uint64_t>(bytes) ^ std::exchange(crc, 0);
+    for (int i = 0; i < 8; ++i) crc ^= kRemainders[7 - i][(word >> (8 * i)) & 0xff];
+  }
+  for (const unsigned char byte : bytes) crc = (crc >> 8) ^ kRemainders[0][(crc ^ byte) & 0xff];
+  return std::rotr(~crc, 15) + 0xa282ead8;
+}
+
+void expect_intact(bool holds) {
+  require(holds, "{} is truncated or damaged; fetch or export the model again", kIndexFile);
+}
+
+std::string_view take(std::string_view& bytes, uint64_t count) {
+  expect_intact(count <= bytes.size());
+  return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+}
+
+uint64_t take_number(std::string_view& bytes) {
+  constexpr size_t kLongest = 10;
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                            static_cast<int>(std::min(bytes.size(), kLongest)));
+  uint64_t number = 0;
+  expect_intact(in.ReadVarint64(&number));
+  take(bytes, in.CurrentPosition());
+  return number;
+}
+
+class Table {
+ public:
+  using Entries = std::vector<std::pair<std::string, std::string_view>>;
+
+  /// A key is spelt out in full every 16 entries, so a sound file stays far below the allowance.
+  explicit Table(std::string_view file) : file_(file), allowance_(64 * file.size()) {}
+
+  std::map<std::string, std::string> read() {
+    constexpr size_t kFooter = 48;
+    expect_intact(file_.size() >= kFooter && file_.ends_with("\x57\xfb\x80\x8b\x24\x75\x47\xdb"));
+    std::string_view footer = file_.substr(file_.size() - kFooter);
+    take_number(footer);  // the offset and size of a block that checkpoints leave empty
+    take_number(footer);
+    std::map<std::string, std::string> entries;
+    for (const auto& [last_key, place] : block(footer)) {
+      for (const auto& [key, value] : block(place)) entries.emplace(key, value);
+    }
+    return entries;
+  }
+
+ private:
+  void spend(size_t bytes) {
+    expect_intact(bytes <= allowance_);
+    allowance_ -= bytes;
+  }
+
+  /// `place` starts with its offset and size. Behind a block come its kind of compression and its checksum.
+  Entries block(std::string_view place) {
+    std::string_view rest = file_;
+    take(rest, take_number(place));
+    std::string_view content = take(rest, take_number(place));
+    const std::string_view trailer = take(rest, 5);
+    spend(content.size());
+    expect_intact(checksum({content.data(), content.size() + 1}) == load<uint32_t>(trailer.substr(1)));
+    if (trailer[0] != 0) refuse("{} is compressed, which is not supported; save the model again", kIndexFile);
+    // It ends with offsets for searching, and their number.
+    expect_intact(content.size() >= 4);
+    const uint64_t tail = 4 + uint64_t{4} * load<uint32_t>(content.substr(content.size() - 4));
+    expect_intact(tail <= content.size());
+    content.remove_suffix(tail);
+    Entries entries;
+    for (std::string key; !content.empty();) {
+      const uint64_t shared = take_number(content), added = take_number(content), size = take_number(content);
+      expect_intact(shared <= key.size());
+      key.replace(shared, key.size(), take(content, added));
+      spend(key.size());
+      entries.emplace_back(key, take(content, size));
+    }
+    return entries;
+  }
+
+  std::string_view file_;
+  size_t allowance_;  ///< Bytes left to look at, which keeps the work in proportion to the file.
+};
+
+}  // namespace
+
+Buffer read_inside(const std::filesystem::path& folder, const std::string& name) {
+  std::error_code error;
+  const std::filesystem::path root = std::filesystem::canonical(folder, error);
+  const std::filesystem::path file = error ? root : std::filesystem::canonical(root / name, error);
+  require(!error, "{}: {}; a SavedModel needs its whole folder", name, error.message());
+  require(std::ranges::mismatch(root, file).in1 == root.end(),
+          "{} is a link that leads out of the model's folder; copy the folder with `cp -rL`", name);
+  Buffer bytes = Buffer::read(file);
+  require(!bytes.text().starts_with("version https://git-lfs"),
+          "{} is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`", name);
+  return bytes;
+}
+
+Checkpoint::Checkpoint(std::filesystem::path folder)
+    : folder_(std::move(folder)), entries_(Table(read_inside(folder_, kIndexFile).text()).read()) {
+  pb::CheckpointHeader header;
+  expect_intact(header.ParseFromString(entries_[""]));
+  if (header.big_endian()) refuse("checkpoints of big-endian machines are not supported");
+  shard_count_ = header.num_shards();
+}
+
+const Buffer& Checkpoint::shard(int number) {
+  expect_intact(number >= 0 && number < shard_count_);
+  if (!shards_.contains(number)) {
+    shards_[number] = read_inside(folder_, message("variables/variables.data-{:05}-of-{:05}", number, shard_count_));
+  }
+  return shards_[number];
+}
+
+Attribute Checkpoint::value(const std::string& key) {
+  const auto found = entries_.find(key);
+  require(found != entries_.end(), "the checkpoint has no \"{}\"; its files may be those of another model", key);
+  pb::CheckpointEntry entry;
+  expect_intact(entry.ParseFromString(found->second));
+  const DataType dtype = data_type(entry.dtype());
+  if (!is_number(dtype)) return Opaque{message("a tensor of type {}", dtype)};
+  if (!entry.slices().empty()) return Opaque{"saved in slices, which is not supported"};
+  const std::optional<Shape> shape = shape_of(entry.shape()).shape;
+  if (!shape || entry.offset() < 0 || entry.size() < 0) fail("the checkpoint's entry for \"{}\" is damaged", key);
+  const std::string_view data = shard(entry.shard_id()).text();
+  const std::string_view bytes = data.substr(std::min<size_t>(entry.offset(), data.size()), entry.size());
+  require(std::ssize(bytes) == entry.size() && checksum(bytes) == entry.crc32c(),
+          "the checksum of \"{}\" is wrong: the files in variables/ are truncated or damaged; fetch them again", key);
+  // A copy, so that what only training needs is let go with the shard.
+  return Tensor(dtype, *shape, Buffer::copy_of(bytes.data(), bytes.size()));
+}
+
+}  // namespace nnferry::tensorflow

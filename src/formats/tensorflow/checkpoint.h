@@ -1,0 +1,30 @@
+// The variables of a SavedModel: an index, which is a sorted table in LevelDB's layout, and shards of raw bytes.
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "graph/foreign.h"
+
+namespace nnferry::tensorflow {
+
+/// Throws Error if the file is missing, or is a link that leads out of the folder.
+Buffer read_inside(const std::filesystem::path& folder, const std::string& name);
+
+class Checkpoint {
+ public:
+  explicit Checkpoint(std::filesystem::path folder);
+
+  /// A Tensor whose checksum is verified, or an Opaque that says why there is none.
+  Attribute value(const std::string& key);
+
+ private:
+  const Buffer& shard(int number);
+
+  std::filesystem::path folder_;
+  std::map<std::string, std::string> entries_;
+  int shard_count_ = 0;
+  std::map<int, Buffer> shards_;
+};
+
+}  // namespace nnferry::tensorflow

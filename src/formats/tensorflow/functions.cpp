@@ -1,0 +1,158 @@
+#include "formats/tensorflow/functions.h"
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/operators.h"
+
+namespace nnferry::tensorflow {
+namespace {
+
+constexpr int kDeepestCall = 100, kMostNodes = 1 << 19;
+constexpr size_t kMostBytes = size_t{1} << 30;
+
+std::string control_edge(const std::string& tensor) { return "^" + tensor.substr(0, tensor.find(':')); }
+
+class Inliner {
+ public:
+  explicit Inliner(pb::GraphDef& file) : file_(file), depths_(file.node_size()), own_nodes_(file.node_size()) {
+    for (const pb::Function& function : file.library().function()) {
+      library_.emplace(function.signature().name(), &function);
+    }
+    for (const pb::Node& node : file.node()) names_.insert(node.name());
+  }
+
+  void run() {
+    // The nodes of a function go to the end, where the calls among them get their turn.
+    for (int i = 0; i < file_.node_size(); ++i) {
+      pb::Node& node = *file_.mutable_node(i);
+      const pb::Function* function = callee(node);
+      if (function == nullptr) continue;
+      if (depths_[i] >= kDeepestCall) refuse("calls nest deeper than {}; recursion is not supported", kDeepestCall);
+      at_place(message("node \"{}\" ({})", node.name(), node.op()), [&] { expand(node, *function); });
+      depths_.resize(file_.node_size(), depths_[i] + 1);
+    }
+  }
+
+ private:
+  /// What the names inside a function stand for in one call of it.
+  struct Scope {
+    struct Local {
+      const pb::Node* node;
+      std::string name;
+    };
+    std::unordered_map<std::string_view, std::string> arguments;
+    std::unordered_map<std::string_view, Local> nodes;
+  };
+
+  /// Null for other nodes, and for a function that leaves its types to the caller.
+  const pb::Function* callee(const pb::Node& node) const {
+    const bool by_attribute = node.op() == "PartitionedCall" || node.op() == "StatefulPartitionedCall";
+    const auto found = library_.find(by_attribute ? attribute_of(node, "f").func().name() : node.op());
+    return found != library_.end() && found->second->signature().attr().empty() ? found->second : nullptr;
+  }
+
+  /// Which of a node's outputs is the first of a named result. In the table, a result that is a list is the only one.
+  /// An unknown operator is never run, so it does no harm that its results are not told apart.
+  int64_t first_output(const pb::Node& node, std::string_view result) const {
+    const auto position = [&](const auto& results, auto name) {
+      const auto found = std::ranges::find(results, result, name);
+      require(found != results.end(), "{} has no result named {}", node.op(), result);
+      return found - results.begin();
+    };
+    if (const auto function = library_.find(node.op()); function != library_.end()) {
+      return position(function->second->signature().output_arg(), &pb::Function::Argument::name);
+    }
+    const Operator* known = find_operator(node.op());
+    return known != nullptr ? position(known->signature.outputs, &Signature::Argument::name) : 0;
+  }
+
+  std::string resolve(std::string_view input, const Scope& scope) const {
+    const bool is_control = input.starts_with('^');
+    const std::string_view rest = input.substr(is_control ? 1 : 0);
+    const size_t first_colon = rest.find(':'), last_colon = rest.rfind(':');
+    const auto local = scope.nodes.find(rest.substr(0, first_colon));
+    if (is_control && local != scope.nodes.end()) return control_edge(local->second.name);
+    if (const auto argument = scope.arguments.find(rest); argument != scope.arguments.end()) {
+      return is_control ? control_edge(argument->second) : argument->second;
+    }
+    uint16_t index = 0;
+    const bool is_whole =
+        local != scope.nodes.end() && first_colon != last_colon &&
+        std::from_chars(rest.data() + last_colon + 1, rest.data() + rest.size(), index).ec == std::errc();
+    require(is_whole, "its function reads \"{}\", which is not in it; the file may be damaged", input);
+    const std::string_view result = rest.substr(first_colon + 1, last_colon - first_colon - 1);
+    return message("{}:{}", local->second.name, first_output(*local->second.node, result) + index);
+  }
+
+  std::string unused_name(const std::string& wanted) {
+    std::string name = wanted;
+    for (int i = 1; !names_.insert(name).second; ++i) name = message("{}_{}", wanted, i);
+    return name;
+  }
+
+  void add(pb::Node node) {
+    bytes_ += node.ByteSizeLong();
+    require(file_.node_size() - own_nodes_ < kMostNodes && bytes_ <= kMostBytes,
+            "the calls of this graph expand past the limit of {} nodes or 1 GiB", kMostNodes);
+    *file_.add_node() = std::move(node);
+  }
+
+  void expand(pb::Node& call, const pb::Function& function) {
+    const pb::Function::Head& head = function.signature();
+    std::vector<std::string> operands, awaited;
+    for (const std::string& input : call.input()) (input.starts_with('^') ? awaited : operands).push_back(input);
+    require(std::ssize(operands) == head.input_arg_size(), "it has {} inputs, and its function takes {}",
+            operands.size(), head.input_arg_size());
+    Scope scope;
+    for (int i = 0; i < head.input_arg_size(); ++i) scope.arguments.emplace(head.input_arg(i).name(), operands[i]);
+    for (const pb::Node& node : function.node_def()) {
+      scope.nodes.emplace(node.name(), Scope::Local{&node, unused_name(call.name() + "/" + node.name())});
+    }
+
+    std::vector<std::string> finished = awaited;
+    for (const std::string& operand : operands) finished.push_back(control_edge(operand));
+    for (pb::Node node : function.node_def()) {
+      node.set_name(scope.nodes.at(node.name()).name);
+      for (std::string& input : *node.mutable_input()) input = resolve(input, scope);
+      for (const std::string& edge : awaited) node.add_input(edge);
+      finished.push_back(control_edge(node.name()));
+      add(std::move(node));
+    }
+    return_results(call, function, scope);
+    for (const std::string& edge : finished) call.add_input(edge);
+  }
+
+  void return_results(pb::Node& call, const pb::Function& function, const Scope& scope) const {
+    call.clear_input();
+    call.clear_attr();
+    call.set_op(function.ret().empty() ? "NoOp" : "IdentityN");
+    if (function.ret().empty()) return;
+    pb::Node::Entry& types = *call.add_attr();
+    types.set_key("T");
+    std::unordered_map<std::string_view, std::string_view> returned;
+    for (const pb::Function::Result& result : function.ret()) returned.emplace(result.key(), result.value());
+    for (const pb::Function::Argument& output : function.signature().output_arg()) {
+      call.add_input(resolve(returned[output.name()], scope));
+      types.mutable_value()->mutable_list()->add_type(output.type());
+    }
+  }
+
+  pb::GraphDef& file_;
+  std::unordered_map<std::string_view, const pb::Function*> library_;
+  std::unordered_set<std::string> names_;
+  std::vector<int> depths_;  ///< How many calls each node lies inside.
+  int own_nodes_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace
+
+void inline_calls(pb::GraphDef& file) {
+  if (!file.library().function().empty()) Inliner(file).run();
+}
+
+}  // namespace nnferry::tensorflow
