@@ -5,6 +5,7 @@
 #include "api/formats.h"
 #include "api/reference.h"
 #include "data/atomic_file.h"
+#include "formats/tensorflow/format.h"
 #include "passes/rules.h"
 
 namespace nnferry {
@@ -30,7 +31,9 @@ std::vector<std::string> left_out(const Model::Impl& source, const Format& targe
 }
 
 ModelFile simplified(const Model::Impl& source, const Format& target) {
-  require(source.file.other_signatures.empty() || source.signature_was_chosen,
+  // A SavedModel has a default signature by convention, and exporters add copies of it under other keys.
+  const bool has_default = source.format == &tensorflow::saved_model_format();
+  require(source.file.other_signatures.empty() || source.signature_was_chosen || has_default,
           "the file also has the signatures {}, and only one can be written; choose it with --signature",
           join(source.file.other_signatures));
   const auto weights = source.format == &target ? Builder::Weights::KeptCompact : Builder::Weights::Folded;
