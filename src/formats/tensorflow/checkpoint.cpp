@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 
 #include "formats/tensorflow/attributes.h"
 
@@ -30,7 +29,7 @@ constexpr auto kRemainders = [] {
 template <class T>
 T load(std::string_view bytes) {
   T value = 0;
-  std::memcpy(&value, bytes.data(), sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }
 
