@@ -8,6 +8,12 @@ add_custom_command(
   COMMAND ${FLATC} --cpp --scoped-enums --schema -b --bfbs-gen-embed --no-warnings -o ${generated_dir} ${tflite_schema}
   DEPENDS ${tflite_schema})
 
+set(tflite_metadata_schema ${PROJECT_SOURCE_DIR}/src/formats/tflite/tflite_metadata.fbs)
+add_custom_command(
+  OUTPUT ${generated_dir}/tflite_metadata_generated.h
+  COMMAND ${FLATC} --cpp --scoped-enums --no-warnings -o ${generated_dir} ${tflite_metadata_schema}
+  DEPENDS ${tflite_metadata_schema})
+
 set(graphdef_dir ${PROJECT_SOURCE_DIR}/src/formats/tensorflow)
 add_custom_command(
   OUTPUT ${generated_dir}/nnferry_graphdef.pb.h ${generated_dir}/nnferry_graphdef.pb.cc
@@ -16,6 +22,7 @@ add_custom_command(
 set_source_files_properties(${generated_dir}/nnferry_graphdef.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 
 set(schema_sources ${generated_dir}/tflite_generated.h ${generated_dir}/tflite_bfbs_generated.h
+                   ${generated_dir}/tflite_metadata_generated.h
                    ${generated_dir}/nnferry_graphdef.pb.h ${generated_dir}/nnferry_graphdef.pb.cc)
 
 set(onnx_dir ${PROJECT_SOURCE_DIR}/src/formats/onnx)

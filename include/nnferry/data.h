@@ -35,7 +35,8 @@ NNFERRY_API Tensor read_picture(const std::filesystem::path& path, const TensorI
 NNFERRY_API Tensor fit_to_input(const Tensor& array, const TensorInfo& input);
 
 /// A model's inputs, in its order. Each source is an .npz keyed by input name, or "[NAME=]FILE" with a .npy or a
-/// picture. Files without a name go, in order, to the inputs that nothing names.
+/// picture. Files without a name go, in order, to the inputs that nothing names. With no scaling in the options, a
+/// picture for a float input is normalised as the model's metadata says.
 NNFERRY_API std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::string>& sources,
                                             const PictureOptions& pictures = {});
 
@@ -44,6 +45,8 @@ NNFERRY_API std::vector<Tensor> seeded_inputs(const Model& model);
 
 /// One label per line, with or without its index in front.
 NNFERRY_API std::vector<std::string> read_labels(const std::filesystem::path& path);
+/// The labels that the model's own file has for the scores of an output, or none.
+NNFERRY_API std::vector<std::string> stored_labels(const Model& model, size_t output);
 /// The labels for so many classes, allowing for a background class that only one side has. None if they do not fit.
 NNFERRY_API std::optional<std::vector<std::string>> fit_labels(std::vector<std::string> labels, size_t classes);
 

@@ -33,9 +33,10 @@ std::vector<std::string> left_out(const Model::Impl& source, const Format& targe
 ModelFile simplified(const Model::Impl& source, const Format& target) {
   // A SavedModel has a default signature by convention, and exporters add copies of it under other keys.
   const bool has_default = source.format == &tensorflow::saved_model_format();
-  require(source.file.other_signatures.empty() || source.signature_was_chosen || has_default,
-          "the file also has the signatures {}, and only one can be written; choose it with --signature",
-          join(source.file.other_signatures));
+  if (!source.file.other_signatures.empty() && !source.signature_was_chosen && !has_default) {
+    refuse("the file also has the signatures {}, and only one can be written; choose it with --signature",
+           join(source.file.other_signatures));
+  }
   const auto weights = source.format == &target ? Builder::Weights::KeptCompact : Builder::Weights::Folded;
   ModelFile file{rewrite(source.lowered({}, weights), simplification_rules(), weights), source.file.signature};
   if (keeps_extras(source, target)) {

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "api/model_impl.h"
+#include "data/labels.h"
 #include "data/npy.h"
 #include "data/picture.h"
 #include "nnferry/data.h"
@@ -34,6 +35,19 @@ Source open_source(const Model& model, const std::string& text) {
   return {model.input_index(text.substr(0, split)), path, Buffer::read(path)};
 }
 
+UsageHints hints_for(const Model& model, const Port& port) {
+  const ModelFile& file = model.impl().file;
+  const auto found = file.hints.find(file.graph.values[port.value].name);
+  return found != file.hints.end() ? found->second : UsageHints();
+}
+
+/// The options, with the model's own scaling for a float input if they have none.
+PictureOptions completed(const PictureOptions& options, const Model& model, size_t input) {
+  const UsageHints hints = hints_for(model, model.impl().file.graph.inputs[input]);
+  if (has_scaling(options) || hints.mean.empty() || !is_float(model.inputs()[input].dtype)) return options;
+  return {std::array{0.f, 255.f}, hints.mean, hints.deviation, options.layout};
+}
+
 Tensor decode(const Buffer& bytes, const TensorInfo& input, const PictureOptions& pictures) {
   const std::string_view text = bytes.text();
   require(!text.empty(), "the file is empty");
@@ -53,7 +67,7 @@ void fill_from(InputSlots& slots, const Model& model, const Source& source, cons
     }
   } else {
     const size_t index = source.input ? *source.input : slots.first_empty();
-    slots.fill(index, decode(source.bytes, model.inputs()[index], pictures));
+    slots.fill(index, decode(source.bytes, model.inputs()[index], completed(pictures, model, index)));
   }
 }
 
@@ -133,6 +147,12 @@ std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::strin
   InputSlots slots(model);
   for (const Source& source : opened) at_place(source.path, [&] { fill_from(slots, model, source, pictures); });
   return slots.all();
+}
+
+std::vector<std::string> stored_labels(const Model& model, size_t output) {
+  const std::vector<Port>& outputs = model.impl().file.graph.outputs;
+  require(output < outputs.size(), "{}: there is no output {}", model.impl().place, output);
+  return parse_labels(hints_for(model, outputs[output]).labels.text());
 }
 
 }  // namespace nnferry

@@ -24,15 +24,6 @@ std::string first_values(const Tensor& tensor) {
   return values.size() > kValuesShown ? text + "..." : text;
 }
 
-void print_results(const std::vector<std::string>& names, const std::vector<Tensor>& results) {
-  std::vector<Row> rows{{"output", "type", "shape", "values"}};
-  for (size_t i = 0; i < results.size(); ++i) {
-    const Tensor& result = results[i];
-    rows.push_back({names[i], to_string(result.dtype()), to_string(result.shape()), first_values(result)});
-  }
-  print_table(rows, "llll");
-}
-
 /// The scores per sample in a shape such as 1000, 8x1000 or 1x1x1x1000. 0 for a shape with more long axes than that.
 size_t class_count(const Shape& shape) {
   if (shape.empty()) return 0;
@@ -51,24 +42,40 @@ void print_best(std::span<const double> scores, const std::vector<std::string>& 
   print_table(rows, "rl");
 }
 
-/// For every output that has a score per label.
-void print_classes(const std::vector<std::string>& names, const std::vector<Tensor>& results, const std::string& file) {
+/// Prints nothing, and returns false, unless the result has a score per label.
+bool print_classes(const std::string& name, const Tensor& result, const std::vector<std::string>& listed) {
+  const size_t classes = class_count(result.shape());
+  const auto labels = classes > 0 ? fit_labels(listed, classes) : std::nullopt;
+  if (!labels) return false;
+  const Tensor reals = result.converted(DataType::Float64);
+  const std::span<const double> scores = reals.values<const double>();
+  for (size_t first = 0; first < scores.size(); first += classes) {
+    const std::string sample = scores.size() > classes ? fmt::format(", sample {}", first / classes) : "";
+    fmt::print("{}{}:\n", harmless(name), sample);
+    print_best(scores.subspan(first, classes), *labels);
+  }
+  return true;
+}
+
+/// The best classes where the model has labels for them, and the first values of the other outputs.
+void print_results(const Model& model, const std::vector<Tensor>& results) {
+  const std::vector<std::string> names = model.output_names();
+  std::vector<Row> rows{{"output", "type", "shape", "values"}};
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Tensor& result = results[i];
+    if (print_classes(names[i], result, stored_labels(model, i))) continue;
+    rows.push_back({names[i], to_string(result.dtype()), to_string(result.shape()), first_values(result)});
+  }
+  if (rows.size() > 1) print_table(rows, "llll");
+}
+
+void print_labelled(const std::vector<std::string>& names, const std::vector<Tensor>& results,
+                    const std::string& file) {
   const std::vector<std::string> listed = read_labels(file);
   std::vector<std::string> misfits;
   for (size_t i = 0; i < results.size(); ++i) {
-    const size_t classes = class_count(results[i].shape());
-    const auto labels = classes > 0 ? fit_labels(listed, classes) : std::nullopt;
-    if (!labels) {
-      misfits.push_back(fmt::format("\"{}\" is {}", names[i], to_string(results[i].shape())));
-      continue;
-    }
-    const Tensor reals = results[i].converted(DataType::Float64);
-    const std::span<const double> scores = reals.values<const double>();
-    for (size_t first = 0; first < scores.size(); first += classes) {
-      const std::string sample = scores.size() > classes ? fmt::format(", sample {}", first / classes) : "";
-      fmt::print("{}{}:\n", harmless(names[i]), sample);
-      print_best(scores.subspan(first, classes), *labels);
-    }
+    if (print_classes(names[i], results[i], listed)) continue;
+    misfits.push_back(fmt::format("\"{}\" is {}", names[i], to_string(results[i].shape())));
   }
   if (misfits.size() < results.size()) return;
   throw Error(fmt::format("{}: it has {} labels, but no output has so many scores ({}); use the model's own labels",
@@ -90,9 +97,9 @@ Status run(const Arguments& arguments) {
   const std::vector<Tensor> results =
       session.run(read_inputs(model, arguments.input_files, arguments.picture_options()));
   if (!arguments.labels.empty()) {
-    print_classes(model.output_names(), results, arguments.labels);
+    print_labelled(model.output_names(), results, arguments.labels);
   } else if (arguments.output.empty()) {
-    print_results(model.output_names(), results);
+    print_results(model, results);
   }
   if (!arguments.output.empty()) write_npz(arguments.output, name_outputs(model, results));
   return Status::Done;

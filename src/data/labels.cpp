@@ -1,3 +1,5 @@
+#include "data/labels.h"
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -9,6 +11,8 @@ namespace nnferry {
 namespace {
 
 using Labels = std::vector<std::string>;
+
+bool is_binary(std::string_view text) { return text.find('\0') != std::string_view::npos; }
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kBlank = " \t\r";
@@ -51,15 +55,20 @@ bool is_background(std::string label) {
 
 }  // namespace
 
-Labels read_labels(const std::filesystem::path& path) {
+Labels parse_labels(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  const Buffer bytes = Buffer::read(path);
-  std::string_view text = bytes.text();
-  require(text.find('\0') == std::string_view::npos, "{}: it is binary or UTF-16; save the labels as UTF-8 text", path);
+  if (is_binary(text)) return {};
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const Labels lines = lines_of(text);
-  require(!lines.empty(), "{}: the file is empty; list one label per line", path);
   return by_leading_index(lines).value_or(lines);
+}
+
+Labels read_labels(const std::filesystem::path& path) {
+  const Buffer bytes = Buffer::read(path);
+  require(!is_binary(bytes.text()), "{}: it is binary or UTF-16; save the labels as UTF-8 text", path);
+  Labels labels = parse_labels(bytes.text());
+  require(!labels.empty(), "{}: the file is empty; list one label per line", path);
+  return labels;
 }
 
 std::optional<Labels> fit_labels(Labels labels, size_t classes) {

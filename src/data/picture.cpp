@@ -49,10 +49,6 @@ Frame frame_for(const TensorInfo& input, Layout layout) {
               : Frame{has_batch, false, sizes[1], sizes[2], sizes[0]};
 }
 
-bool has_scaling(const PictureOptions& options) {
-  return options.range || !options.mean.empty() || !options.deviation.empty();
-}
-
 void check_scaling(const TensorInfo& input, const PictureOptions& options, size_t channels) {
   const bool takes_reals = is_float(input.dtype) || !input.quantization.empty();
   if (!has_scaling(options)) {
@@ -90,6 +86,10 @@ float scaled(float pixel, int64_t channel, const PictureOptions& options) {
 }
 
 }  // namespace
+
+bool has_scaling(const PictureOptions& options) {
+  return options.range || !options.mean.empty() || !options.deviation.empty();
+}
 
 Tensor picture_for_input(const Buffer& file, const TensorInfo& input, const PictureOptions& options) {
   Bitmap::expect_picture(file);

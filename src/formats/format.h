@@ -15,6 +15,12 @@ namespace nnferry {
 
 class Import;
 
+/// What a file says about feeding one of its inputs, or reading one of its outputs.
+struct UsageHints {
+  std::vector<float> mean, deviation;  ///< Both or neither: a pixel from 0 to 255 becomes (pixel - mean) / deviation.
+  Buffer labels;                       ///< Text, with a line per class.
+};
+
 /// The content of a model file.
 struct ModelFile {
   /// Values have the names that users know, and their types as far as the file states them.
@@ -23,6 +29,7 @@ struct ModelFile {
   std::vector<std::string> other_signatures;  ///< Keys of the graphs that were not read.
   /// What the file holds besides the graph. It is carried into a file of the same format only.
   std::map<std::string, Buffer> metadata, attachments;
+  std::map<std::string, UsageHints> hints;  ///< By the name of a value. Read from the metadata, and never written.
 };
 
 /// Translates one foreign node into core ops. Returns its results, of which the last ones may be left out.

@@ -34,6 +34,6 @@ def test_run_takes_the_chosen_one(model):
 
 
 def test_convert_drops_none_unasked(model):
-    assert "--signature" in nnferry("convert", model, "one.tflite", status=2)
+    assert "--signature" in nnferry("convert", model, "one.tflite", status=3)
     assert 'left out: signature "add"' in nnferry("convert", model, "one.tflite", "--signature", "triple")
     assert result("one.tflite", "--signature", "triple") == [3, 6]

@@ -37,7 +37,8 @@ def test_operator(rng, name, kind):
 
 def test_every_operator_that_is_read_has_a_case():
     listed = {word.strip("`,") for word in nnferry("operators").split()}
-    assert listed & set(vars(schema.BuiltinOperator)) == {name.partition("/")[0] for name in CASES}
+    tested = {name.partition("/")[0] for name in CASES} | {"DENSIFY"}  # in test_tflite_sparse.py
+    assert listed & set(vars(schema.BuiltinOperator)) == tested
 
 
 def conv_model(rng, kind="float32", declared=None):
@@ -185,7 +186,11 @@ def test_weights_behind_the_tables_are_found_by_their_offset(rng):
     m.file.buffers[1] = schema.BufferT(offset=4096, size=len(weights))
     path = m.write()
     path.write_bytes(path.read_bytes().ljust(4096, b"\0") + weights)
+    assert_close(run_litert(path, m.feeds), wanted)
     assert_close(run_nnferry(path, m.feeds), wanted)
+    assert_close(run_litert(convert(path), m.feeds), wanted)
+    path.write_bytes(path.read_bytes()[:-1])
+    assert "cut short" in nnferry("inspect", path, status=2)
 
 
 def blockwise():
@@ -196,7 +201,6 @@ def blockwise():
 @pytest.mark.parametrize(
     ("field", "value", "word"),
     [
-        ("sparsity", schema.SparsityParametersT(), "sparse"),
         ("isVariable", True, "variable"),
         ("externalBuffer", 1, "external"),
         ("type", schema.TensorType.STRING, "string"),

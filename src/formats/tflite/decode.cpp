@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "formats/tflite/codec.h"
+#include "formats/tflite/metadata.h"
 #include "formats/tflite/options.h"
+#include "formats/tflite/sparse.h"
 #include "formats/tflite/table.h"
 #include "graph/zip.h"
 
@@ -11,6 +13,8 @@ namespace nnferry::tflite {
 namespace {
 
 constexpr const char* kDamaged = "the TFLite file is damaged or cut short; fetch or export it again";
+/// A small file can describe huge sparse tensors. Together they may grow to this size.
+constexpr int64_t kMaxDensifiedBytes = int64_t{2} << 30;
 
 template <class T>
 const auto* entry(const flatbuffers::Vector<T>* list, int64_t index, const char* what) {
@@ -44,7 +48,8 @@ class Decoder {
 
   ModelFile decode(const std::string& key) {
     const fb::Signature* signature = choose_signature(key);
-    subgraph_ = entry(model_->subgraphs(), signature != nullptr ? signature->subgraph_index() : 0, "subgraph");
+    const uint32_t subgraph_index = signature != nullptr ? signature->subgraph_index() : 0;
+    subgraph_ = entry(model_->subgraphs(), subgraph_index, "subgraph");
     const auto tensors = items(subgraph_->tensors());
     for (const fb::Tensor* tensor : tensors) add_value(*tensor);
     read_ports(signature);
@@ -57,13 +62,16 @@ class Decoder {
       }
     }
     for (size_t id = 0; id < tensors.size(); ++id) {
-      if (has_source[id] || !obstacles_[id].empty()) continue;
       Value& value = graph().values[id];
+      require(!has_source[id] || tensors[id]->sparsity() == nullptr, "tensor \"{}\" is sparse but no constant: {}",
+              value.name, kDamaged);
+      if (has_source[id] || !obstacles_[id].empty()) continue;
       at_place(message("tensor \"{}\"", value.name), [&] { read_constant(*tensors[id], value); });
     }
     for (const fb::Metadata* item : items(model_->metadata()))
       file_.metadata[text(item->name())] = data(item->buffer());
     if (ends_with_zip(bytes_.text())) file_.attachments = read_zip(bytes_);
+    file_.hints = read_hints(file_, subgraph_index);
     return std::move(file_);
   }
 
@@ -87,13 +95,17 @@ class Decoder {
     return flatbuffers::GetString(string);
   }
 
+  /// Bytes are in a list of the flatbuffer or, given an offset, behind it.
+  Buffer stored_bytes(const flatbuffers::Vector<uint8_t>* list, uint64_t offset, uint64_t size) const {
+    if (offset > 1) return at_place(kDamaged, [&] { return bytes_.slice(offset, size); });
+    if (list == nullptr) return {};
+    return bytes_.slice(reinterpret_cast<const std::byte*>(list->data()) - bytes_.data(), list->size());
+  }
+
   Buffer data(uint32_t index) const {
     if (index == 0) return {};
     const fb::Buffer& buffer = *entry(model_->buffers(), index, "buffer");
-    if (buffer.offset() > 1) return at_place(kDamaged, [&] { return bytes_.slice(buffer.offset(), buffer.size()); });
-    if (buffer.data() == nullptr) return {};
-    return bytes_.slice(reinterpret_cast<const std::byte*>(buffer.data()->data()) - bytes_.data(),
-                        buffer.data()->size());
+    return stored_bytes(buffer.data(), buffer.offset(), buffer.size());
   }
 
   /// With no key, the one of subgraph 0, or null.
@@ -144,14 +156,45 @@ class Decoder {
     } else if (quantization != nullptr) {
       value.type.quantization = read_quantization(*quantization);
     }
-    if (tensor.sparsity() != nullptr) obstacle = "sparse tensors are not supported";
+    if (tensor.sparsity() != nullptr && value.type.dtype == Dtype::Int4) obstacle = "sparse int4 is not supported";
     if (tensor.is_variable()) obstacle = "variable tensors are not supported";
     if (tensor.external_buffer() != 0) obstacle = "weights in external files are not supported";
     graph().add_value(std::move(value));
   }
 
+  std::vector<int32_t> read_indices(fb::Indices kind, const void* table) {
+    const auto widened = [&](const auto* stored) {
+      const auto values = items(stored->values());
+      return std::vector<int32_t>(values.begin(), values.end());
+    };
+    switch (table != nullptr ? kind : fb::Indices::NONE) {
+      case fb::Indices::Int32s: return widened(static_cast<const fb::Int32s*>(table));
+      case fb::Indices::UInt16s: return widened(static_cast<const fb::UInt16s*>(table));
+      case fb::Indices::UInt8s: return widened(static_cast<const fb::UInt8s*>(table));
+      default: return {};
+    }
+  }
+
+  Buffer read_sparse(const fb::Sparsity& stored, const Type& type, const Buffer& elements) {
+    validate(type);
+    require(type.count() <= (kMaxDensifiedBytes - densified_) / static_cast<int64_t>(element_size(type.dtype)),
+            "with it, the sparse tensors are past the limit of {} bytes when dense", kMaxDensifiedBytes);
+    densified_ += type.bytes();
+    spend(elements.size());
+    Sparsity sparsity{items(stored.order()), items(stored.blocked_axes()), {}};
+    for (const fb::SparseLevel* level : items(stored.levels())) {
+      require(level->format() == 0 || level->format() == 1, "its sparse format {} is unknown: {}", level->format(),
+              kDamaged);
+      sparsity.levels.push_back({level->format() == 1, level->size(),
+                                 read_indices(level->segments_type(), level->segments()),
+                                 read_indices(level->indices_type(), level->indices())});
+    }
+    return at_place(kDamaged, [&] { return densify(type, sparsity, elements); });
+  }
+
   void read_constant(const fb::Tensor& tensor, Value& value) {
-    const Buffer bytes = data(tensor.buffer());
+    Buffer bytes = data(tensor.buffer());
+    if (tensor.sparsity() != nullptr) bytes = read_sparse(*tensor.sparsity(), value.type, bytes);
     if (bytes.empty() && element_count(value.type.dims) != 0) return;
     // These are sizes, positions or biases, and a bias takes its scale from its operator whatever the file says.
     if (element_size(value.type.dtype) >= 4) value.type.quantization = {};
@@ -192,12 +235,18 @@ class Decoder {
 
   std::string operator_name(const fb::OperatorCode& stored) {
     const Code code = std::max(stored.code(), static_cast<Code>(stored.short_code()));
-    if (code == Code::CUSTOM) return "CUSTOM:" + text(stored.custom_name());
+    if (code == Code::CUSTOM) return kCustomPrefix + text(stored.custom_name());
     const std::string name = fb::EnumNameCode(code);
     return name.empty() ? message("BUILTIN_{}", static_cast<int>(code)) : name;
   }
 
-  Attributes read_attributes(const fb::Operator& op, Options kind) {
+  Attributes read_attributes(const fb::Operator& op, const Row& row) {
+    if (row.code == Code::CUSTOM) {
+      const Buffer bytes = stored_bytes(op.custom_options(), op.custom_options_offset(), op.custom_options_size());
+      spend(bytes.size());
+      return {{kCustomOptions, std::string(bytes.text())}};
+    }
+    const Options kind = row.options;
     const auto* table = static_cast<const flatbuffers::Table*>(op.options());
     // The runtime does not look at a table of another kind than it expects.
     if (table == nullptr || op.options_type() == Options::NONE) return read_options(kind, nullptr);
@@ -211,7 +260,7 @@ class Decoder {
   const Node& add_node(const fb::Operator& op) {
     const fb::OperatorCode& code = *entry(model_->operator_codes(), op.opcode_index(), "operator code");
     Foreign foreign{operator_name(code), {}, code.version()};
-    if (const Row* row = find_row(foreign.operator_name)) foreign.attributes = read_attributes(op, row->options);
+    if (const Row* row = find_row(foreign.operator_name)) foreign.attributes = read_attributes(op, *row);
     const auto operand = [&](int32_t index) {
       if (!obstacles_[value_id(index)].empty()) foreign.obstacle = obstacles_[index];
       return index;
@@ -229,6 +278,7 @@ class Decoder {
   size_t size_;
   flatbuffers::Verifier verifier_;
   size_t allowance_;
+  int64_t densified_ = 0;
   const fb::Model* model_ = nullptr;
   const fb::SubGraph* subgraph_ = nullptr;
   /// For each tensor, why no operator can be run on it, or nothing.

@@ -38,7 +38,7 @@ class TfLite final : public Format {
 
   std::vector<OperatorSupport> operators() const override {
     std::vector<OperatorSupport> result;
-    for (const Row& row : all_rows()) result.push_back({fb::EnumNameCode(row.code), true, row.write != nullptr});
+    for (const Row& row : all_rows()) result.push_back({row.name(), true, row.write != nullptr});
     std::ranges::sort(result, {}, &OperatorSupport::name);
     return result;
   }

@@ -233,6 +233,8 @@ Rows convolution_rows() {
       {CONV_3D_TRANSPOSE, Options::Conv3D, read_transposed<3>, write_transposed<3>, {{f32}}},
       {FULLY_CONNECTED, Options::FullyConnected, read_dense, write_dense, {{f32, qu8, q8(4), q16(7)}}},
       {BATCH_MATMUL, Options::BatchMatMul, read_matmul, write_matmul, {{f32, q8(2), q16(3)}, 5}},
+      // The codec has made its operand dense already.
+      {DENSIFY, Options::NONE, [](Import& in) { return ValueIds{as_declared(in, in[0])}; }},
   };
 }
 

@@ -17,7 +17,7 @@ const Rows& all_rows() {
   static const Rows rows = [] {
     Rows all;
     for (const auto family :
-         {convolution_rows, image_rows, elementwise_rows, reduction_rows, movement_rows, shape_rows}) {
+         {convolution_rows, image_rows, elementwise_rows, reduction_rows, movement_rows, shape_rows, custom_rows}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;
@@ -27,8 +27,8 @@ const Rows& all_rows() {
 
 const Row* find_row(std::string_view operator_name) {
   static const auto by_name = [] {
-    std::map<std::string_view, const Row*> rows;
-    for (const Row& row : all_rows()) rows[fb::EnumNameCode(row.code)] = &row;
+    std::map<std::string, const Row*, std::less<>> rows;
+    for (const Row& row : all_rows()) rows[row.name()] = &row;
     return rows;
   }();
   const auto found = by_name.find(operator_name);

@@ -39,12 +39,19 @@ struct Kernel {
 /// Returns false for a node that is not for this row, and throws Unsupported for one that its kernel cannot compute.
 using Writer = std::function<bool(Export&)>;
 
+inline constexpr const char* kCustomPrefix = "CUSTOM:";
+/// The one attribute of a custom operator: its options, as bytes that only its own reader understands.
+inline constexpr const char* kCustomOptions = "custom_options";
+
 struct Row {
   Code code;
   Options options;
   Reader read;
   Writer write = {};  ///< Empty for an operator that is read as ops which other rows write.
   Kernel kernel = {};
+  std::string custom_name = {};  ///< If the code is CUSTOM.
+
+  std::string name() const { return code == Code::CUSTOM ? kCustomPrefix + custom_name : fb::EnumNameCode(code); }
 };
 using Rows = std::vector<Row>;
 
@@ -54,6 +61,7 @@ Rows elementwise_rows();
 Rows reduction_rows();
 Rows movement_rows();
 Rows shape_rows();
+Rows custom_rows();
 
 /// A node is written by the first row that takes it.
 const Rows& all_rows();
