@@ -6,10 +6,6 @@ import zlib
 import numpy as np
 import pytest
 
-# Before TensorFlow is imported. With oneDNN it swaps in kernels that round differently, on some processors only.
-os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 pytest.register_assert_rewrite("harness")
 
