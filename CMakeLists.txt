@@ -39,6 +39,11 @@ target_compile_options(command_objects PRIVATE -O1)
 add_executable(command $<TARGET_OBJECTS:command_objects>)
 set_target_properties(command PROPERTIES OUTPUT_NAME nnferry)
 target_link_libraries(command PRIVATE nnferry)
+# Under these names the command takes the flags of TensorFlow's converters.
+foreach(name tflite_convert toco)
+  add_custom_command(TARGET command POST_BUILD
+                     COMMAND ${CMAKE_COMMAND} -E create_symlink nnferry $<TARGET_FILE_DIR:command>/${name})
+endforeach()
 
 if(NNFERRY_STATIC_COMMAND)
   add_executable(static_command $<TARGET_OBJECTS:command_objects> ${library_objects})

@@ -29,4 +29,10 @@ struct Conversion {
 NNFERRY_API Conversion convert(const Model& model, const std::filesystem::path& output,
                                const ConvertOptions& options = {});
 
+/// What `convert` would write in a format, in memory and without the check.
+NNFERRY_API Model preview(const Model& model, const std::string& format);
+
+/// Draws a model's operators as a Graphviz file, which appears whole or not at all.
+NNFERRY_API void write_dot(const Model& model, const std::filesystem::path& output);
+
 }  // namespace nnferry

@@ -1,27 +1,9 @@
 // From options as typed to options of the library.
-#include <charconv>
-#include <cmath>
-
 #include "commands.h"
+#include "words.h"
 
 namespace nnferry::cli {
 namespace {
-
-std::vector<std::string> split(const std::string& text, std::string_view separators) {
-  std::vector<std::string> parts;
-  for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
-    end = std::min(text.find_first_of(separators, start), text.size());
-    parts.push_back(text.substr(start, end - start));
-  }
-  return parts;
-}
-
-template <class T>
-std::optional<T> number_in(const std::string& text) {
-  T number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
 
 std::vector<std::string> names_in(const std::vector<std::string>& lists) {
   std::vector<std::string> names;
@@ -38,14 +20,9 @@ std::pair<std::string, Shape> named_shape(const std::string& text) {
   const size_t equals = text.rfind('=');
   if (equals == std::string::npos) throw malformed();
   const std::string name = text.substr(0, equals), sizes = text.substr(equals + 1);
-  Shape shape;
-  if (sizes == "scalar") return {name, shape};
-  for (const std::string& part : split(sizes, "x,")) {
-    const std::optional<int64_t> size = part == "?" ? kOpen : number_in<int64_t>(part);
-    if (!size || *size < kOpen) throw malformed();
-    shape.push_back(*size);
-  }
-  return {name, shape};
+  const std::optional<Shape> shape = sizes == "scalar" ? Shape() : shape_in(sizes);
+  if (!shape) throw malformed();
+  return {name, *shape};
 }
 
 std::vector<float> numbers_in(const std::string& text, const std::string& option) {
@@ -53,8 +30,8 @@ std::vector<float> numbers_in(const std::string& text, const std::string& option
   std::vector<float> numbers;
   if (text.empty()) return numbers;
   for (const std::string& part : split(text, ",")) {
-    const std::optional<float> number = number_in<float>(part);
-    if (!number || !std::isfinite(*number)) throw malformed();
+    const std::optional<float> number = finite_number_in(part);
+    if (!number) throw malformed();
     numbers.push_back(*number);
   }
   return numbers;

@@ -38,6 +38,8 @@ Status compare(const Arguments& arguments);
 Status bench(const Arguments& arguments);
 Status operators(const Arguments& arguments);
 
+/// What was written and left out, and the result of the check.
+void print_conversion(const std::string& output, const Conversion& conversion);
 /// The error of each output, and the verdict.
 void print_comparison(const Comparison& comparison, std::string_view verdict_if_alike);
 

@@ -5,14 +5,17 @@
 
 namespace nnferry::cli {
 
+void print_conversion(const std::string& output, const Conversion& conversion) {
+  fmt::print("wrote {} ({}, {} bytes)\n", harmless(output), conversion.format, conversion.bytes);
+  for (const std::string& item : conversion.left_out) fmt::print("left out: {}\n", harmless(item));
+  print_comparison(conversion.check, "verified");
+}
+
 Status convert(const Arguments& arguments) {
   const Model model = arguments.load(arguments.model);
   const ConvertOptions options{
       arguments.target, !arguments.no_verify, {arguments.given_inputs(model), arguments.threads}};
-  const Conversion done = nnferry::convert(model, arguments.output, options);
-  fmt::print("wrote {} ({}, {} bytes)\n", harmless(arguments.output), done.format, done.bytes);
-  for (const std::string& item : done.left_out) fmt::print("left out: {}\n", harmless(item));
-  print_comparison(done.check, "verified");
+  print_conversion(arguments.output, nnferry::convert(model, arguments.output, options));
   return Status::Done;
 }
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "commands.h"
+#include "old_converters.h"
 #include "table.h"
 
 namespace nnferry::cli {
@@ -165,15 +166,77 @@ class CommandLine {
   Command chosen_ = nullptr;
 };
 
-Status report(Status status, std::string_view text) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "nnferry: %s\n", harmless(text).c_str());
-  return status;
+/// The command line under the name of one of TensorFlow's converters.
+class OldCommandLine {
+ public:
+  OldCommandLine(const std::string& program, Converter converter)
+      : app_("nnferry's converter, with the flags of TensorFlow's " + program + ".", program), converter_(converter) {
+    app_.set_version_flag("--version", "nnferry " + version());
+    app_.get_formatter()->column_width(44);
+    for (const OldFlag& flag : flags_of(converter)) declare(flag);
+  }
+
+  Status execute(int argc, char** argv) {
+    std::vector<std::string> reversed;
+    for (int i = argc - 1; i > 0; --i) {
+      // After `--flag=`, CLI11 would take the next word for the value.
+      std::string word = argv[i];
+      if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+        reversed.emplace_back();
+        word.pop_back();
+      }
+      reversed.push_back(word);
+    }
+    try {
+      app_.parse(reversed);
+    } catch (const CLI::Success& help_or_version) {
+      app_.exit(help_or_version);
+      return Status::Done;
+    } catch (const CLI::ParseError& error) {
+      throw Error(std::string(error.what()) + "; see `" + app_.get_name() + " --help`");
+    }
+    return convert_as(converter_, arguments_);
+  }
+
+ private:
+  void declare(const OldFlag& flag) {
+    constexpr std::array kHeadings{"Flags that work", "Flags with nothing to do", "Flags that are refused"};
+    const std::string name(flag.name);
+    const auto keep = [this, name](const std::string& text) { arguments_[name] = text; };
+    CLI::Option& option = *app_.add_option_function<std::string>("--" + name, keep, std::string(flag.note));
+    option.group(kHeadings[flag.effect])->take_last()->type_name("VALUE");
+    if (flag.kind != OldFlag::Switch) return;
+    option.expected(0, 1)->default_str("true")->type_name("BOOL");
+    option.transform(CLI::IsMember({"true", "false"}, CLI::ignore_case).description(""));
+  }
+
+  CLI::App app_;
+  Converter converter_;
+  OldArguments arguments_;
+};
+
+/// The library's messages name nnferry's own options.
+bool names_own_options(std::string_view text) {
+  return std::ranges::any_of(std::array{"--inputs", "--outputs", "--shape"},
+                             [&](const char* option) { return text.find(option) != std::string_view::npos; });
 }
 
 Status execute(int argc, char** argv) {
+  const std::string program = argc > 0 ? std::filesystem::path(argv[0]).filename().string() : "";
+  const std::optional<Converter> converter = converter_named(program);
+  const auto report = [&](Status status, std::string_view text) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "%s: %s\n", converter ? program.c_str() : "nnferry", harmless(text).c_str());
+    if (converter && names_own_options(text)) {
+      std::fputs(
+          "These are options of `nnferry convert`. Here, use --input_arrays, --output_arrays and --input_shapes.\n",
+          stderr);
+    }
+    return status;
+  };
   try {
-    const Status status = CommandLine().execute(argc, argv);
+    const Status status =
+        converter ? OldCommandLine(program, *converter).execute(argc, argv) : CommandLine().execute(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to the standard output");
     return status;
   } catch (const Mismatch& error) {
