@@ -1,6 +1,7 @@
 #include "engine/weights.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace nnferry {
 namespace {
@@ -48,8 +49,11 @@ void pack_bytes(const WeightMatrix& w, const PanelLayout& layout, int8_t* __rest
       const uint8_t* from = elements<uint8_t>(w.values) + start * step + (layout.first_output + j) * w.output_step;
       int8_t* __restrict signed_line = line.data();
       int32_t sum = 0;
-      for (int64_t k = 0; k < stretch; ++k) sum += signed_line[k] = static_cast<int8_t>(from[k * step] ^ flip);
-      for (int64_t k = 0; k < stretch; k += 4) std::copy_n(signed_line + k, 4, to + k * width + 4 * j);
+      const auto copy = [&](int64_t by) {
+        for (int64_t k = 0; k < stretch; ++k) sum += signed_line[k] = static_cast<int8_t>(from[k * by] ^ flip);
+      };
+      step == 1 ? copy(1) : copy(step);  // so that the usual case is vectorised
+      for (int64_t k = 0; k < stretch; k += 4) std::memcpy(to + k * width + 4 * j, signed_line + k, 4);
       sums[j] += sum;
     }
     to += std::ssize(line) * width;
@@ -68,10 +72,6 @@ WeightMatrix::WeightMatrix(const Conv& conv, Tensor weights, Tensor scales)
 
 int32_t WeightMatrix::signed_zero_point() const {
   return static_cast<int32_t>(values.quantization().zero_points[0]) - (values.dtype() == DataType::UInt8 ? 128 : 0);
-}
-
-float WeightMatrix::real(int64_t k, int64_t output) const {
-  return elements<float>(values)[k * depth_step + output * output_step] * (scale ? elements<float>(scale)[output] : 1);
 }
 
 int32_t WeightMatrix::signed_byte(int64_t k, int64_t output) const {

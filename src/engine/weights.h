@@ -22,7 +22,7 @@ struct WeightMatrix {
   bool is_float() const { return values.dtype() == DataType::Float32; }
   /// 8-bit weights are packed signed: this is their zero point then.
   int32_t signed_zero_point() const;
-  float real(int64_t k, int64_t output) const;
+
   int32_t signed_byte(int64_t k, int64_t output) const;
 };
 

@@ -37,6 +37,45 @@ TEST(Plan, ChainsRunInBands) {
   }
 }
 
+ValueId random_layer(RandomGraph& g, ValueId x) {
+  const Shape shape = g.type(x).shape();
+  Window window;
+  for (int i = 0; i < 2; ++i) {
+    const int64_t size = g.between(1, 5);
+    window.axes.push_back({size, g.one_of({1, 1, 1, 2}), 1, g.between(0, size - 1), g.between(0, size - 1)});
+  }
+  const int64_t choice = g.between(0, 5);
+  if (choice == 0) return g.add(Pool{g.one_of({Pool::Max, Pool::Average}), window}, {x});
+  if (choice == 1)
+    return g.add(Resize{g.one_of({Resize::Linear, Resize::Nearest})}, {x, g.ints({g.between(40, 150), 90})});
+  if (choice == 2)
+    return g.conv(x, {square(g.between(2, 5), 2).window, Conv::OutputsFirst, 1, true}, 16,
+                  g.ints({2 * shape[1] - g.between(0, 1), 2 * shape[2]}));
+  window.axes[0].dilation = g.between(1, 2);
+  window.axes[0].before *= 3;  // whole rows of the result may see nothing but padding
+  const int64_t groups = choice == 3 ? 1 : shape[3];
+  return g.conv(x, {window, Conv::OutputsFirst, groups}, std::max<int64_t>(groups, choice == 3 ? 48 : 1));
+}
+
+/// A tensor that is an output exists whole, so the second graph has no bands.
+TEST(Plan, BandsChangeNoBit) {
+  int banded = 0;
+  for_random_graphs(20, [&](RandomGraph& g) {
+    const std::array inputs{g.tensor({g.between(1, 3), g.between(70, 90), 80, 48}, g.encoding(1))};
+    ValueId x = g.input({"x"}, Type::of(inputs[0]));
+    std::vector<Port> all;
+    for (int layer = 0; layer < 3; ++layer) all.push_back({"y", x = random_layer(g, x)});
+    const Graph whole = g.finish(all);
+    Graph last = whole;
+    last.outputs = {whole.outputs.back()};
+    const Engine engine(last, {static_cast<int>(g.between(1, 3)), Runs::Few});
+    EXPECT_TRUE(engine.run(inputs)[0].buffer().text() == Engine(whole, {1, Runs::Few}).run(inputs)[2].buffer().text());
+    banded += std::ranges::any_of(engine.profile(inputs, 1),
+                                  [](const StepProfile& step) { return step.kernel.ends_with("in bands"); });
+  });
+  EXPECT_GE(banded, 40);
+}
+
 TEST(Plan, ProducersWriteIntoConcats) {
   for_random_graphs(40, [](RandomGraph& g) {
     const ValueId x = g.feed({g.between(1, 2), g.between(1, 6), 9, 8});

@@ -56,8 +56,10 @@ class ByteDepthwiseStep : public ConvStep {
 
     // Less their zero point, weights need 9 bits. They are then the sum of several sets, each of which fits in 8.
     std::vector<int32_t> centred(weights_.depth * channels_);
-    for (int64_t i = 0; i < std::ssize(centred); ++i)
-      centred[i] = weights_.signed_byte(i / channels_, i % channels_) - weights_.signed_zero_point();
+    const int32_t zero_point = weights_.signed_zero_point();
+    for (int64_t k = 0; k < weights_.depth; ++k) {
+      for (int64_t c = 0; c < channels_; ++c) centred[k * channels_ + c] = weights_.signed_byte(k, c) - zero_point;
+    }
     const auto [lowest, highest] = std::ranges::minmax(centred);
     const int64_t sets = std::max({int64_t{1}, ceil_div(-lowest, 128), ceil_div(highest, 127)});
     for (int64_t tap = 0; tap < sets * ceil_div(down.size, 4) * across.size; ++tap) {
@@ -112,15 +114,19 @@ class ByteDepthwiseStep : public ConvStep {
     const int64_t lanes = kernels_.lanes, width = plane_.across.size, taps = std::ssize(taps_);
     auto* to = reinterpret_cast<int8_t*>(packed.bytes.data());
     packed.sums.resize(channels_);
+    std::vector<int32_t> rest(pixels_per_period_ * channels_);
     for (int64_t k = 0; k < weights_.depth; ++k) {
-      const int64_t y = k / width, first_tap = y / 4 * width + k % width;
+      const int64_t y = k / width;
       for (int64_t c = 0; c < channels_; ++c) packed.sums[c] += centred[k * channels_ + c];
-      for (int64_t element = 0; element < pixels_per_period_ * channels_; ++element) {
-        int32_t rest = centred[k * channels_ + element % channels_];
-        for (int64_t tap = first_tap; tap < taps; tap += taps / sets) {
-          const int32_t share = std::clamp(rest, -128, 127);
-          to[4 * ((element / lanes * taps + tap) * lanes + element % lanes) + y % 4] = static_cast<int8_t>(share);
-          rest -= share;
+      for (int64_t p = 0; p < pixels_per_period_; ++p)
+        std::copy_n(&centred[k * channels_], channels_, &rest[p * channels_]);
+      for (int64_t tap = y / 4 * width + k % width; tap < taps; tap += taps / sets) {
+        for (int64_t first = 0; first < std::ssize(rest); first += lanes) {
+          int8_t* vector = to + 4 * (first * taps + tap * lanes) + y % 4;
+          for (int64_t lane = 0; lane < std::min(lanes, std::ssize(rest) - first); ++lane) {
+            vector[4 * lane] = static_cast<int8_t>(std::clamp(rest[first + lane], -128, 127));
+            rest[first + lane] -= vector[4 * lane];
+          }
         }
       }
     }
