@@ -21,6 +21,8 @@ struct Conversion {
   size_t bytes = 0;
   /// What the source holds and the written file does not, such as `metadata "TFLITE_METADATA"`.
   std::vector<std::string> left_out;
+  /// The old and new names of the inputs and outputs whose names the target rejects.
+  std::vector<std::pair<std::string, std::string>> renamed;
   Comparison check;
 };
 

@@ -5,7 +5,6 @@
 #include "api/formats.h"
 #include "api/reference.h"
 #include "data/atomic_file.h"
-#include "formats/tensorflow/format.h"
 #include "passes/rules.h"
 
 namespace nnferry {
@@ -16,9 +15,7 @@ bool keeps_extras(const Model::Impl& source, const Format& target) {
   return source.format == &target && !source.is_cut && source.file.other_signatures.empty();
 }
 
-std::vector<std::string> left_out(const Model::Impl& source, const Format& target, const AtomicFile& file) {
-  // A writer drops the metadata that conversion makes untrue, so only the file can tell what was kept.
-  const ModelFile kept = keeps_extras(source, target) ? target.read(file.contents(), "") : ModelFile();
+std::vector<std::string> left_out(const Model::Impl& source, const ModelFile& kept) {
   std::vector<std::string> items;
   for (const std::string& key : source.file.other_signatures) items.push_back(message("signature \"{}\"", key));
   for (const auto& [name, bytes] : source.file.metadata) {
@@ -30,10 +27,20 @@ std::vector<std::string> left_out(const Model::Impl& source, const Format& targe
   return items;
 }
 
+std::vector<std::pair<std::string, std::string>> renamed(const Graph& source, const Graph& written) {
+  std::vector<std::pair<std::string, std::string>> names;
+  for (const auto ports : {&Graph::inputs, &Graph::outputs}) {
+    for (size_t i = 0; i < std::min((source.*ports).size(), (written.*ports).size()); ++i) {
+      const std::string &was = (source.*ports)[i].name, &is = (written.*ports)[i].name;
+      if (was != is) names.emplace_back(was, is);
+    }
+  }
+  return names;
+}
+
 ModelFile simplified(const Model::Impl& source, const Format& target) {
-  // A SavedModel has a default signature by convention, and exporters add copies of it under other keys.
-  const bool has_default = source.format == &tensorflow::saved_model_format();
-  if (!source.file.other_signatures.empty() && !source.signature_was_chosen && !has_default) {
+  // A file of the same format would pass for the whole model, or even replace it.
+  if (!source.file.other_signatures.empty() && !source.signature_was_chosen && source.format == &target) {
     refuse("the file also has the signatures {}, and only one can be written; choose it with --signature",
            join(source.file.other_signatures));
   }
@@ -109,7 +116,11 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
     file.start_saving();
     conversion.check =
         options.verify ? check(source, file, options.check) : Comparison{.not_verified = "the check was turned off"};
-    conversion.left_out = left_out(source, target, file);
+    // A writer drops the metadata that conversion makes untrue and changes the names that its format rejects, so only
+    // the file can tell what was kept.
+    const ModelFile written = target.read(file.contents(), "");
+    conversion.left_out = left_out(source, written);
+    conversion.renamed = renamed(source.file.graph, written.graph);
   });
   conversion.bytes = file.size();
   file.commit();

@@ -29,7 +29,7 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 });
 
 /// Targets that are formats of models, and so no slip of the user's, but that nothing here writes.
-constexpr auto kUnwrittenTargets = std::to_array({"onnx"sv, "pb"sv, "pbtxt"sv, "savedmodel"sv, "fb"sv, "air"sv});
+constexpr auto kUnwrittenTargets = std::to_array({"onnx"sv, "savedmodel"sv, "fb"sv, "air"sv});
 
 bool is_web_page(std::string_view text) {
   const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
@@ -82,7 +82,9 @@ const Format& target_format(const std::string& name, const std::filesystem::path
   std::ranges::transform(wanted, wanted.begin(), [](unsigned char c) { return std::tolower(c); });
   std::vector<std::string> written;
   bool is_format = std::ranges::count(kUnwrittenTargets, wanted) > 0;
-  for (const Format* format : formats()) {
+  std::vector<const Format*> targets = formats();
+  targets.push_back(&tensorflow::text_format());
+  for (const Format* format : targets) {
     is_format |= wanted == format->name();
     if (format->extension().empty()) continue;
     written.push_back(undotted(format->extension()));

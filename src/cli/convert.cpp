@@ -8,6 +8,8 @@ namespace nnferry::cli {
 void print_conversion(const std::string& output, const Conversion& conversion) {
   fmt::print("wrote {} ({}, {} bytes)\n", harmless(output), conversion.format, conversion.bytes);
   for (const std::string& item : conversion.left_out) fmt::print("left out: {}\n", harmless(item));
+  for (const auto& [was, is] : conversion.renamed)
+    fmt::print("renamed: \"{}\" is now \"{}\"\n", harmless(was), harmless(is));
   print_comparison(conversion.check, "verified");
 }
 

@@ -34,5 +34,11 @@ ValueId split_groups(Rewriter& r, const Node& node);
 ValueId expand_clamp(Rewriter& r, const Node& node);
 /// Silu and Softplus, in simpler ops.
 ValueId expand_activation(Rewriter& r, const Node& node);
+/// HardSwish and both Gelus, as the input times a gate.
+ValueId expand_gate(Rewriter& r, const Node& node);
+/// A PRelu as a Select.
+ValueId expand_prelu(Rewriter& r, const Node& node);
+/// A window over one axis is one over two, of height 1.
+ValueId add_height(Rewriter& r, const Node& node);
 
 }  // namespace nnferry

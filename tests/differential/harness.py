@@ -79,6 +79,14 @@ def assert_close(got, wanted, tolerance=TOLERANCE, steps=0):
             np.testing.assert_array_equal(got[name], want, err_msg=name)
 
 
+def check_graphdef(source, samples, tolerance=TOLERANCE, flags=()):
+    """With the GraphDef written from `source`, TensorFlow must give the results that `samples` pair with feeds."""
+    written = tf.compat.v1.GraphDef.FromString(convert(source, *flags, target="converted.pb").read_bytes())
+    for feeds, wanted in samples:
+        assert_close(run_tensorflow(written, feeds, wanted), wanted, tolerance)
+    return Counter(node.op for node in written.node)
+
+
 @dataclass
 class Frozen:
     """A graph with the inputs x0, x1... and the outputs y0, y1..."""
@@ -123,18 +131,23 @@ def ancestors(operations):
     return names
 
 
-def check(build, *inputs, shapes=None, also=(), judge=None, refusal=None, tolerance=TOLERANCE):
-    """nnferry must compute what TensorFlow does, and so must LiteRT with the converted file, whose operators are
-    returned with their counts.
+def check(build, *inputs, shapes=None, also=(), judge=None, refusal=None, graphdef_refusal=None, tolerance=TOLERANCE):
+    """nnferry must compute what TensorFlow does. So must TensorFlow with a rewritten GraphDef, and LiteRT with the
+    converted file, whose operators are returned with their counts.
 
     `also` holds further lists of inputs. `judge` builds an equivalent graph for TensorFlow, where that has no CPU
-    kernel for the graph itself. `refusal` is part of the message with which the conversion must be refused.
+    kernel for the graph itself. `refusal` is part of the message with which the conversion to TFLite must be
+    refused, and `graphdef_refusal` likewise.
     """
     model = freeze(build, inputs, shapes)
     path, judged = model.write(), freeze(judge, inputs, shapes) if judge else model
     samples = [(feeds, judged.run(feeds)) for feeds in map(named, [inputs, *also])]
     for feeds, wanted in samples:
         assert_close(run_nnferry(path, feeds), wanted, tolerance)
+    if graphdef_refusal:
+        assert graphdef_refusal in nnferry("convert", path, "converted.pb", status=3)
+    else:
+        check_graphdef(path, samples, tolerance)
     if refusal:
         assert refusal in nnferry("convert", path, "converted.tflite", status=3)
         return None

@@ -1,5 +1,5 @@
 // Operators that move, pick or make up elements, and those about shapes.
-#include "formats/tensorflow/operators.h"
+#include "formats/tensorflow/array_writers.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
 
@@ -61,11 +61,18 @@ ValueId read_gather_nd(Import& n) {
   return n.b.add(GatherNd{}, n.inputs());
 }
 
-Reader depth_move(BlockMove::Kind kind) {
-  return [=](Import& n) {
+Mapping depth_move(BlockMove::Kind kind, Types types) {
+  const auto read = [=](Import& n) {
     const BlockMove move{kind, Shape(2, n.get<int64_t>("block_size"))};
     return ValueIds{in_data_format(n, n[0], [&](ValueId x) { return n.b.add(move, {x}); })};
   };
+  const auto write = [=](Export& e) {
+    const auto* op = e.op<BlockMove>();
+    if (op == nullptr || op->kind != kind) return false;
+    if (op->block != Shape(2, op->block[0])) refuse("its blocks of {} are not square", op->block);
+    return e.emit(e.operands(), {{"block_size", op->block[0]}});
+  };
+  return {read, {write, types}};
 }
 
 /// The block is an operand, or in the older operators an attribute. The amounts come last.
@@ -110,17 +117,20 @@ Rows array_rows() {
   const std::string measure = "input: T -> output: out_type" + index("out_type");
   const std::string lookup = "params: Tparams, indices: Tindices -> output: Tparams";
   return {
-      {"Reshape", "tensor: T, shape: Tshape -> output: T" + index("Tshape"), read_reshape},
+      {"Reshape", "tensor: T, shape: Tshape -> output: T" + index("Tshape"), read_reshape, {write_reshape}},
       {"Squeeze", "input: T -> output: T; squeeze_dims: list(int) = []", read_squeeze},
       {"ExpandDims", "input: T, dim: Tdim -> output: T" + index("Tdim"), read_expand_dims},
-      {"Transpose", "x: T, perm: Tperm -> y: T" + index("Tperm"), read_transpose},
+      {"Transpose", "x: T, perm: Tperm -> y: T" + index("Tperm"), read_transpose, {write_transpose}},
       {"ReverseV2", "tensor: T, axis: Tidx -> output: T" + index("Tidx"), read_reverse},
-      {"Pad", padded, read_pad},
-      {"PadV2", "input: T, paddings: Tpaddings, constant_values: T -> output: T" + index("Tpaddings"), read_pad},
-      {"MirrorPad", padded + "; mode: string", read_mirror_pad},
+      {"Pad", padded, read_pad, {write_zero_pad}},
+      {"PadV2",
+       "input: T, paddings: Tpaddings, constant_values: T -> output: T" + index("Tpaddings"),
+       read_pad,
+       {write_pad}},
+      {"MirrorPad", padded + "; mode: string", read_mirror_pad, {write_mirror_pad}},
 
       {"Concat", "concat_dim: int32, values: N * T -> output: T", read_concat},
-      {"ConcatV2", "values: N * T, axis: Tidx -> output: T" + index("Tidx"), read_concat_v2},
+      {"ConcatV2", "values: N * T, axis: Tidx -> output: T" + index("Tidx"), read_concat_v2, {write_concat}},
       {"Pack", "values: N * T -> output: T; axis: int = 0", read_pack},
       {"Unpack", "value: T -> output: num * T; axis: int = 0", read_unpack},
       {"Split", "split_dim: int32, value: T -> output: num_split * T", read_split},
@@ -130,35 +140,46 @@ Rows array_rows() {
       {"StridedSlice",
        "input: T, begin: Index, end: Index, strides: Index -> output: T; begin_mask: int = 0; end_mask: int = 0; "
        "ellipsis_mask: int = 0; new_axis_mask: int = 0; shrink_axis_mask: int = 0",
-       read_strided_slice},
+       read_strided_slice,
+       {write_strided_slice}},
       {"Gather", lookup + "; validate_indices: bool = true", read_gather},
-      {"GatherV2", "params: Tparams, indices: Tindices, axis: Taxis -> output: Tparams; batch_dims: int = 0",
-       read_gather_v2},
-      {"GatherNd", lookup + "; bad_indices_policy: string = ''", read_gather_nd},
+      {"GatherV2",
+       "params: Tparams, indices: Tindices, axis: Taxis -> output: Tparams; batch_dims: int = 0",
+       read_gather_v2,
+       {write_gather}},
+      {"GatherNd", lookup + "; bad_indices_policy: string = ''", read_gather_nd, {write_gather_nd}},
 
-      {"DepthToSpace", blocks, depth_move(BlockMove::DepthToSpace)},
-      {"SpaceToDepth", blocks, depth_move(BlockMove::SpaceToDepth)},
+      {"DepthToSpace", blocks, depth_move(BlockMove::DepthToSpace, kAny)},
+      {"SpaceToDepth", blocks, depth_move(BlockMove::SpaceToDepth, kAny)},
       {"SpaceToBatch", padded + "; block_size: int", batch_move(space_to_batch)},
       {"BatchToSpace", "input: T, crops: Tidx -> output: T; block_size: int" + index("Tidx"),
        batch_move(batch_to_space)},
       {"SpaceToBatchND",
        "input: T, block_shape: Tblock_shape, paddings: Tpaddings -> output: T" + index("Tblock_shape") +
            index("Tpaddings"),
-       batch_move(space_to_batch)},
+       batch_move(space_to_batch),
+       {batch_move_writer(BlockMove::SpaceToBatch), kNumbers}},
       {"BatchToSpaceND",
        "input: T, block_shape: Tblock_shape, crops: Tcrops -> output: T" + index("Tblock_shape") + index("Tcrops"),
-       batch_move(batch_to_space)},
+       batch_move(batch_to_space),
+       {batch_move_writer(BlockMove::BatchToSpace), kNumbers}},
 
-      {"Shape", measure, read_shapes},
+      {"Shape", measure, read_shapes, {write_plainly<ShapeOf>}},
       {"ShapeN", "input: N * T -> output: N * out_type" + index("out_type"), read_shapes},
       {"Size", measure, read_size},
       {"Rank", "input: T -> output: int32", read_rank},
-      {"Fill", "dims: index_type, value: T -> output: T" + index("index_type"), read_fill},
+      {"Fill", "dims: index_type, value: T -> output: T" + index("index_type"), read_fill, {write_fill}},
       {"ZerosLike", "x: T -> y: T", read_zeros_like},
       {"OnesLike", "x: T -> y: T", read_ones_like},
-      {"Range", "start: Tidx, limit: Tidx, delta: Tidx -> output: Tidx" + index("Tidx"), read_range},
-      {"Tile", "input: T, multiples: Tmultiples -> output: T" + index("Tmultiples"), read_tile},
-      {"BroadcastTo", "input: T, shape: Tidx -> output: T" + index("Tidx"), read_broadcast},
+      {"Range",
+       "start: Tidx, limit: Tidx, delta: Tidx -> output: Tidx" + index("Tidx"),
+       read_range,
+       {write_plainly<Range>, kWide}},
+      {"Tile",
+       "input: T, multiples: Tmultiples -> output: T" + index("Tmultiples"),
+       read_tile,
+       {write_tile, kSigned | kBool | Types{DataType::UInt8}}},
+      {"BroadcastTo", "input: T, shape: Tidx -> output: T" + index("Tidx"), read_broadcast, {write_broadcast}},
       {"OneHot", "indices: TI, depth: int32, on_value: T, off_value: T -> output: T; axis: int = -1; TI: type = int64",
        read_one_hot},
   };

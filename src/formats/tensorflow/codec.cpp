@@ -105,4 +105,16 @@ pb::SavedModel parse_saved_model(std::string_view bytes) {
   return parse_as<pb::SavedModel>(bytes, is_binary_saved_model(bytes));
 }
 
+std::string serialize(const pb::GraphDef& file, bool as_text) {
+  const auto expect_fits = [](size_t size) {
+    if (size > kLargestFile) refuse("a GraphDef cannot be larger than 2 GiB, and this one needs {} bytes", size);
+  };
+  expect_fits(file.ByteSizeLong());
+  if (!as_text) return file.SerializeAsString();
+  std::string text;
+  require(protobuf::TextFormat::PrintToString(file, &text), "the GraphDef is too large to be written as text");
+  expect_fits(text.size());
+  return text;
+}
+
 }  // namespace nnferry::tensorflow

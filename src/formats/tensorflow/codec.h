@@ -12,5 +12,7 @@ bool starts_like_graphdef(std::string_view bytes);
 bool starts_like_saved_model(std::string_view bytes);
 pb::GraphDef parse(std::string_view bytes);
 pb::SavedModel parse_saved_model(std::string_view bytes);
+/// Throws Unsupported if it is too large to be read again.
+std::string serialize(const pb::GraphDef& file, bool as_text);
 
 }  // namespace nnferry::tensorflow

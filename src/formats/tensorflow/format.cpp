@@ -1,8 +1,9 @@
 #include "formats/tensorflow/format.h"
 
 #include "formats/tensorflow/codec.h"
+#include "formats/tensorflow/encode.h"
+#include "formats/tensorflow/export.h"
 #include "formats/tensorflow/functions.h"
-#include "formats/tensorflow/operators.h"
 #include "formats/tensorflow/reader.h"
 
 namespace nnferry::tensorflow {
@@ -24,7 +25,9 @@ class TensorFlowFormat : public Format {
   std::vector<OperatorSupport> operators() const override {
     std::vector<OperatorSupport> supported;
     for (const auto& [name, known] : operator_table()) {
-      if (known.read) supported.push_back({name, true, false, to_string(known.signature)});
+      // These frame every graph, and stand for no core op.
+      const bool frames = name == "Placeholder" || name == "Const" || name == "Identity" || name == "NoOp";
+      if (known.read) supported.push_back({name, true, frames || known.writing.write, to_string(known.signature)});
     }
     return supported;
   }
@@ -32,7 +35,10 @@ class TensorFlowFormat : public Format {
 
 class GraphDefFormat final : public TensorFlowFormat {
  public:
+  explicit GraphDefFormat(bool writes_text) : writes_text_(writes_text) {}
+
   std::string name() const override { return "graphdef"; }
+  std::string extension() const override { return writes_text_ ? ".pbtxt" : ".pb"; }
   bool recognises(const Buffer& bytes) const override { return starts_like_graphdef(bytes.text()); }
 
   ModelFile read(const Buffer& bytes, const std::string& signature) const override {
@@ -41,6 +47,13 @@ class GraphDefFormat final : public TensorFlowFormat {
     inline_calls(file);
     return {read_graph(std::move(file))};
   }
+
+  void write(ModelFile file, const Sink& sink) const override {
+    sink(serialize(encode(Export::run(std::move(file.graph))), writes_text_));
+  }
+
+ private:
+  bool writes_text_;
 };
 
 class SavedModelFormat final : public TensorFlowFormat {
@@ -61,7 +74,12 @@ const Format& saved_model_format() {
 }
 
 const Format& format() {
-  static const GraphDefFormat instance;
+  static const GraphDefFormat instance(false);
+  return instance;
+}
+
+const Format& text_format() {
+  static const GraphDefFormat instance(true);
   return instance;
 }
 

@@ -2,8 +2,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "formats/tensorflow/operators.h"
+#include "formats/tensorflow/export.h"
 #include "ops/image.h"
+#include "ops/shape.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -47,14 +48,39 @@ Window read_window(Import& n, int rank, const Ints& strides) {
   return window;
 }
 
+/// One entry per axis of a channels-last tensor.
+Ints list_of(const Window& window, int64_t WindowAxis::*field) {
+  Ints list(window.rank() + 2, 1);
+  for (int i = 0; i < window.rank(); ++i) list[i + 1] = window.axes[i].*field;
+  return list;
+}
+
+/// All but the sizes.
+Attributes window_attributes(const Window& window, bool can_dilate) {
+  if (window.has_explicit_padding()) refuse("its padding is neither SAME nor VALID");
+  Attributes attributes{{"strides", list_of(window, &WindowAxis::stride)},
+                        {"padding", std::string(window.same ? "SAME" : "VALID")}};
+  const Ints dilations = list_of(window, &WindowAxis::dilation);
+  if (std::ranges::max(dilations) == 1) return attributes;
+  if (!can_dilate) refuse("TensorFlow's CPU kernel for it does not dilate");
+  attributes["dilations"] = dilations;
+  return attributes;
+}
+
+/// Null unless the node is a convolution of this kind.
+const Conv* conv_of(const Export& e, int rank, bool transposed) {
+  const auto* conv = e.op<Conv>();
+  return conv != nullptr && conv->window.rank() == rank && conv->transposed == transposed ? conv : nullptr;
+}
+
 /// Filters are [window..., inputs per group, outputs].
 Conv read_conv(Import& n, int rank, ValueId filter) {
   n.ignore("use_cudnn_on_gpu");
   return Conv{read_window(n, rank, n.get<Ints>("strides")), Conv::OutputsLast}.sized_for(n.b.type(filter));
 }
 
-Reader convolution(int rank) {
-  return [=](Import& n) {
+Mapping convolution(int rank, Types types) {
+  const auto read = [=](Import& n) {
     Conv conv = read_conv(n, rank, n[1]);
     return ValueIds{in_data_format(n, n[0], [&](ValueId x) {
       const Dim channels = conv.window.slide(n.b.type(x).dims).back(), per_group = n.b.type(n[1]).dims[rank];
@@ -62,6 +88,12 @@ Reader convolution(int rank) {
       return n.b.add(conv, {x, n[1]});
     })};
   };
+  const auto write = [=](Export& e) {
+    const Conv* conv = conv_of(e, rank, false);
+    if (conv == nullptr || is_plain_depthwise(*conv, e.operand_type(1))) return false;
+    return e.emit({e.operand(0), e.operand(1)}, window_attributes(conv->window, rank == 2));
+  };
+  return {read, {write, types}};
 }
 
 /// Its filter [height, width, channels, multiplier] has the bytes of one with a group per channel.
@@ -73,9 +105,17 @@ ValueId read_depthwise(Import& n) {
   return in_data_format(n, n[0], [&](ValueId x) { return n.b.add(conv, {x, weights}); });
 }
 
+bool write_depthwise(Export& e) {
+  const Conv* conv = conv_of(e, 2, false);
+  if (conv == nullptr || !is_plain_depthwise(*conv, e.operand_type(1))) return false;
+  const Shape shape = e.operand_type(1).shape();
+  const ValueId filter = reshape(e, e.operand(1), {shape[0], shape[1], conv->groups, shape[3] / conv->groups});
+  return e.emit({e.operand(0), filter}, window_attributes(conv->window, false));
+}
+
 /// Operands: the shape of the result or its spatial part, the filter of the forward convolution, and the input.
-Reader transposed_convolution(int rank) {
-  return [=](Import& n) {
+Mapping transposed_convolution(int rank, Types types) {
+  const auto read = [=](Import& n) {
     Conv conv = read_conv(n, rank, n[1]);
     conv.transposed = true;
     conv.order = Conv::OutputsFirst;
@@ -94,6 +134,18 @@ Reader transposed_convolution(int rank) {
       return n.b.add(conv, {x, weights, kNone, kNone, sizes});
     })};
   };
+  const auto write = [=](Export& e) {
+    const Conv* conv = conv_of(e, rank, true);
+    if (conv == nullptr) return false;
+    Ints order(rank + 2);
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order[rank], order[rank + 1]);
+    const ValueId batch = slice_axis(e, e.add(ShapeOf{}, {e.operand(0)}), 0, 0, 1);
+    const ValueId channels = e.ints({e.result().dims.back().value()});
+    const ValueId shape = concat(e, {batch, e.as_int32(e.operand(Conv::kOutputSize)), channels}, 0);
+    return e.emit({shape, transpose(e, e.operand(1), order), e.operand(0)}, window_attributes(conv->window, false));
+  };
+  return {read, {write, types}};
 }
 
 ValueId read_matmul(Import& n) {
@@ -101,6 +153,17 @@ ValueId read_matmul(Import& n) {
   require(n.b.type(n[0]).rank() == 2 && n.b.type(n[1]).rank() == 2, "its inputs {} and {} are not both matrices",
           n.b.type(n[0]).dims, n.b.type(n[1]).dims);
   return matmul(n.b, n[0], n[1], {n.get<bool>("transpose_a"), n.get<bool>("transpose_b")});
+}
+
+bool write_matmul(Export& e) {
+  const auto* op = e.op<MatMul>();
+  return op != nullptr && e.result().rank() == 2 &&
+         e.emit(e.operands(), {{"transpose_a", op->transpose_a}, {"transpose_b", op->transpose_b}});
+}
+
+bool write_batch_matmul(Export& e) {
+  const auto* op = e.op<MatMul>();
+  return op != nullptr && e.emit(e.operands(), {{"adj_x", op->transpose_a}, {"adj_y", op->transpose_b}});
 }
 
 ValueId read_batch_matmul(Import& n) {
@@ -121,6 +184,13 @@ ValueId per_channel(const Builder& b, ValueId vector, ValueId x) {
 ValueId read_bias_add(Import& n) {
   const auto add = [&](ValueId x) { return n.b.binary(Add, x, per_channel(n.b, n[1], x)); };
   return n.has("data_format") ? in_data_format(n, n[0], add) : add(n[0]);
+}
+
+/// TensorFlow fuses this form of a sum into the product in front of it.
+bool write_bias_add(Export& e) {
+  if (e.op<Binary>() == nullptr || e.op<Binary>()->kind != Add) return false;
+  const Dims &dims = e.operand_type().dims, &bias = e.operand_type(1).dims;
+  return dims.size() >= 2 && bias == Dims{dims.back()} && e.emit(e.operands());
 }
 
 /// gamma / sqrt(variance + epsilon).
@@ -178,8 +248,8 @@ ValueId read_local_response_norm(Import& n) {
   return b.binary(Div, n[0], b.binary(Pow, base, number("beta")));
 }
 
-Reader pooling(Pool::Kind kind, int rank) {
-  return [=](Import& n) {
+Mapping pooling(Pool::Kind kind, int rank, Types types) {
+  const auto read = [=](Import& n) {
     const bool as_operands = n.inputs().size() > 1;
     Pool pool{kind, read_window(n, rank, as_operands ? constant_ints(n.b, n[2]) : n.get<Ints>("strides"))};
     const Ints sizes =
@@ -187,15 +257,31 @@ Reader pooling(Pool::Kind kind, int rank) {
     for (int i = 0; i < rank; ++i) pool.window.axes[i].size = sizes[i];
     return ValueIds{in_data_format(n, n[0], [&](ValueId x) { return n.b.add(pool, {x}); })};
   };
+  const auto write = [=](Export& e) {
+    const auto* pool = e.op<Pool>();
+    if (pool == nullptr || pool->kind != kind || pool->window.rank() != rank) return false;
+    Attributes attributes = window_attributes(pool->window, false);
+    attributes["ksize"] = list_of(pool->window, &WindowAxis::size);
+    return e.emit({e.operand(0)}, std::move(attributes));
+  };
+  return {read, {write, types}};
 }
 
-Reader resizing(Resize::Method method) {
-  return [=](Import& n) {
+Mapping resizing(Resize::Method method, Types types) {
+  const auto read = [=](Import& n) {
     const bool corners = n.get<bool>("align_corners"), centres = n.get<bool>("half_pixel_centers");
     require(!corners || !centres, "align_corners and half_pixel_centers exclude each other");
     const Resize resize{method, corners ? Resize::Corners : centres ? Resize::HalfPixel : Resize::Origin};
     return ValueIds{n.b.add(resize, {cast(n.b, n[0], {n.declared().dtype}), n[1]})};
   };
+  const auto write = [=](Export& e) {
+    const auto* op = e.op<Resize>();
+    return op != nullptr && op->method == method &&
+           e.emit({e.operand(0), e.as_int32(e.operand(1))},
+                  {{"align_corners", op->alignment == Resize::Corners},
+                   {"half_pixel_centers", op->alignment == Resize::HalfPixel}});
+  };
+  return {read, {write, types}};
 }
 
 }  // namespace
@@ -215,22 +301,23 @@ Rows network_rows() {
       "y: T, batch_mean: U, batch_variance: U, reserve_space_1: U, reserve_space_2: U";
   const std::string aligned = "; align_corners: bool = false; half_pixel_centers: bool = false";
   return {
-      {"Conv2D", forward + conv2d + cudnn, convolution(2)},
-      {"Conv3D", forward + conv3d, convolution(3)},
-      {"DepthwiseConv2dNative", forward + conv2d, read_depthwise},
+      {"Conv2D", forward + conv2d + cudnn, convolution(2, kReals)},
+      {"Conv3D", forward + conv3d, convolution(3, kReals)},
+      {"DepthwiseConv2dNative", forward + conv2d, read_depthwise, {write_depthwise, kReals}},
       {"Conv2DBackpropInput", "input_sizes: int32, filter: T, out_backprop: T -> output: T" + conv2d + cudnn,
-       transposed_convolution(2)},
+       transposed_convolution(2, kReals)},
       {"Conv3DBackpropInputV2",
        "input_sizes: Tshape, filter: T, out_backprop: T -> output: T; Tshape: type = int32" + conv3d,
-       transposed_convolution(3)},
+       transposed_convolution(3, kReals)},
       {"MatMul",
        "a: T, b: T -> product: T; transpose_a: bool = false; transpose_b: bool = false; "
        "grad_a: bool = false; grad_b: bool = false",
-       read_matmul},
+       read_matmul,
+       {write_matmul, kWide}},
       {"BatchMatMul", "x: T, y: T -> output: T" + adjoint, read_batch_matmul},
-      {"BatchMatMulV2", "x: T, y: T -> output: T" + adjoint, read_batch_matmul},
+      {"BatchMatMulV2", "x: T, y: T -> output: T" + adjoint, read_batch_matmul, {write_batch_matmul, kWide}},
       {"BatchMatMulV3", "x: Ta, y: Tb -> output: Tout" + adjoint, read_batch_matmul},
-      {"BiasAdd", "value: T, bias: T -> output: T" + nhwc, read_bias_add},
+      {"BiasAdd", "value: T, bias: T -> output: T" + nhwc, read_bias_add, {write_bias_add, kReals}},
       {"BiasAddV1", "value: T, bias: T -> output: T", read_bias_add},
 
       {"FusedBatchNorm",
@@ -248,14 +335,16 @@ Rows network_rows() {
        "T: type = float32",
        read_local_response_norm},
 
-      {"MaxPool", "input: T" + pool + amounts + nhwc + "; T: type = float32", pooling(Pool::Max, 2)},
+      {"MaxPool", "input: T" + pool + amounts + nhwc + "; T: type = float32", pooling(Pool::Max, 2, kShort)},
       {"MaxPoolV2", "input: T, ksize: int32, strides: int32 -> output: T; padding: string; T: type = float32" + nhwc,
-       pooling(Pool::Max, 2)},
-      {"MaxPool3D", "input: T" + pool + ndhwc, pooling(Pool::Max, 3)},
-      {"AvgPool", "value: T" + pool + nhwc, pooling(Pool::Average, 2)},
-      {"AvgPool3D", "input: T" + pool + ndhwc, pooling(Pool::Average, 3)},
-      {"ResizeBilinear", "images: T, size: int32 -> resized_images: float32" + aligned, resizing(Resize::Linear)},
-      {"ResizeNearestNeighbor", "images: T, size: int32 -> resized_images: T" + aligned, resizing(Resize::Nearest)},
+       pooling(Pool::Max, 2, {}).read},
+      {"MaxPool3D", "input: T" + pool + ndhwc, pooling(Pool::Max, 3, kFloat32)},
+      {"AvgPool", "value: T" + pool + nhwc, pooling(Pool::Average, 2, kReals)},
+      {"AvgPool3D", "input: T" + pool + ndhwc, pooling(Pool::Average, 3, kFloat32)},
+      {"ResizeBilinear", "images: T, size: int32 -> resized_images: float32" + aligned,
+       resizing(Resize::Linear, kFloat32)},
+      {"ResizeNearestNeighbor", "images: T, size: int32 -> resized_images: T" + aligned,
+       resizing(Resize::Nearest, kShort)},
   };
 }
 

@@ -1,5 +1,7 @@
 #include "formats/tensorflow/operators.h"
 
+#include <algorithm>
+
 namespace nnferry::tensorflow {
 namespace {
 
@@ -24,9 +26,11 @@ ValueIds read_checked(Import& n, const Signature& signature, const Reader& read)
 
 std::map<std::string, Operator, std::less<>> build_table() {
   std::map<std::string, Operator, std::less<>> table;
-  for (const auto family : {source_rows, variable_rows, math_rows, network_rows, array_rows, quantization_rows}) {
+  for (const auto family : {source_rows, variable_rows, network_rows, math_rows, array_rows, quantization_rows}) {
     for (Row& row : family()) {
-      Operator& entry = table.emplace(row.name, Operator{Signature(row.signature)}).first->second;
+      Operator& entry =
+          table.emplace(row.name, Operator{row.name, Signature(row.signature), std::move(row.writing)}).first->second;
+      entry.position = table.size();
       if (!row.read) continue;
       entry.read = [&entry, read = std::move(row.read)](Import& n) { return read_checked(n, entry.signature, read); };
     }
@@ -36,15 +40,31 @@ std::map<std::string, Operator, std::less<>> build_table() {
 
 }  // namespace
 
-Row::Row(std::string name, std::string signature, Reader read)
-    : name(std::move(name)), signature(std::move(signature)), read(std::move(read)) {}
+Row::Row(std::string name, std::string signature, Reader read, Writing writing)
+    : name(std::move(name)), signature(std::move(signature)), read(std::move(read)), writing(std::move(writing)) {}
 
-Row::Row(std::string name, std::string signature, const std::function<ValueId(Import&)>& read)
-    : Row(std::move(name), std::move(signature), Reader([read](Import& n) { return ValueIds{read(n)}; })) {}
+Row::Row(std::string name, std::string signature, const std::function<ValueId(Import&)>& read, Writing writing)
+    : Row(std::move(name), std::move(signature), Reader([read](Import& n) { return ValueIds{read(n)}; }),
+          std::move(writing)) {}
+
+Row::Row(std::string name, std::string signature, Mapping mapping)
+    : Row(std::move(name), std::move(signature), std::move(mapping.read), std::move(mapping.writing)) {}
 
 const std::map<std::string, Operator, std::less<>>& operator_table() {
   static const auto table = build_table();
   return table;
+}
+
+const std::vector<const Operator*>& written_operators() {
+  static const auto written = [] {
+    std::vector<const Operator*> rows;
+    for (const auto& [name, row] : operator_table()) {
+      if (row.writing.write) rows.push_back(&row);
+    }
+    std::ranges::sort(rows, {}, &Operator::position);
+    return rows;
+  }();
+  return written;
 }
 
 const Operator* find_operator(std::string_view name) {

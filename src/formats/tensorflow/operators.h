@@ -7,14 +7,49 @@
 
 namespace nnferry::tensorflow {
 
+class Export;
+
+/// A set of data types.
+class Types {
+ public:
+  constexpr Types(std::initializer_list<DataType> members) {
+    for (const DataType dtype : members) bits_ |= 1U << static_cast<int>(dtype);
+  }
+  constexpr Types operator|(Types other) const { return other.bits_ |= bits_, other; }
+  constexpr bool has(DataType dtype) const { return (bits_ >> static_cast<int>(dtype) & 1) != 0; }
+
+ private:
+  uint32_t bits_ = 0;
+};
+
+inline constexpr Types kFloat32{DataType::Float32}, kBool{DataType::Bool}, kIndices{DataType::Int32, DataType::Int64};
+inline constexpr Types kReals = kFloat32 | Types{DataType::Float16, DataType::BFloat16, DataType::Float64};
+inline constexpr Types kWide = kReals | kIndices, kSigned = kWide | Types{DataType::Int8, DataType::Int16};
+inline constexpr Types kShort = kSigned | Types{DataType::UInt8, DataType::UInt16};
+inline constexpr Types kNumbers = kShort | Types{DataType::UInt32, DataType::UInt64}, kAny = kNumbers | kBool;
+
+struct Writing {
+  /// Returns false for a node that is not for this row, and throws Unsupported for one that its kernel cannot compute.
+  std::function<bool(Export&)> write;
+  Types types = kAny;  ///< Of the core node's first operand: those that TensorFlow has a CPU kernel for.
+};
+
+/// For rows that state both directions at once.
+struct Mapping {
+  Reader read;
+  Writing writing;
+};
+
 struct Row {
   std::string name;
   std::string signature;  ///< In the notation of Signature.
   Reader read;
+  Writing writing;  ///< Empty for an operator that is read as ops which other rows write.
 
   /// A row without a reader only tells that an operator has no results.
-  Row(std::string name, std::string signature, Reader read = {});
-  Row(std::string name, std::string signature, const std::function<ValueId(Import&)>& read);
+  Row(std::string name, std::string signature, Reader read = {}, Writing writing = {});
+  Row(std::string name, std::string signature, const std::function<ValueId(Import&)>& read, Writing writing = {});
+  Row(std::string name, std::string signature, Mapping mapping);
 };
 using Rows = std::vector<Row>;
 
@@ -26,11 +61,16 @@ Rows array_rows();
 Rows quantization_rows();
 
 struct Operator {
+  std::string name;
   Signature signature;
-  Reader read;  ///< The row's reader, with the checks that the signature allows.
+  Writing writing;
+  Reader read = {};     ///< The row's reader, with the checks that the signature allows.
+  size_t position = 0;  ///< Among all rows.
 };
 
 const std::map<std::string, Operator, std::less<>>& operator_table();
+/// A node is written by the first of these that takes it.
+const std::vector<const Operator*>& written_operators();
 /// Null for an unknown operator.
 const Operator* find_operator(std::string_view name);
 

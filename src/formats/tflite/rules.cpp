@@ -25,24 +25,6 @@ ValueId rearrange_compact_weights(Rewriter& r, const Node& node) {
   }
 }
 
-/// A window over one axis is one over two, of height 1.
-ValueId add_height(Rewriter& r, const Node& node) {
-  ValueIds inputs = node.inputs;
-  const auto lifted = [&](auto op) {
-    op.window.axes.insert(op.window.axes.begin(), WindowAxis{});
-    inputs[0] = unsqueeze(r, inputs[0], 1);
-    return squeeze(r, r.add(op, inputs, r.type(node.output())), {1});
-  };
-  if (const auto* pool = node.op.as<Pool>(); pool != nullptr && pool->window.rank() == 1) return lifted(*pool);
-  const auto* conv = node.op.as<Conv>();
-  if (conv == nullptr || conv->window.rank() != 1) return kNone;
-  inputs[Conv::kWeights] = unsqueeze(r, inputs[Conv::kWeights], conv->order == Conv::OutputsFirst ? 1 : 0);
-  if (conv->transposed) {
-    inputs[Conv::kOutputSize] = concat(r, {r.ints({1}), cast(r, inputs[Conv::kOutputSize], {Dtype::Int32})}, 0);
-  }
-  return lifted(*conv);
-}
-
 /// Only CONV_2D and DEPTHWISE_CONV_2D have groups.
 ValueId split_other_groups(Rewriter& r, const Node& node) {
   const auto* conv = node.op.as<Conv>();

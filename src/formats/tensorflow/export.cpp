@@ -1,0 +1,91 @@
+#include "formats/tensorflow/export.h"
+
+#include <algorithm>
+
+namespace nnferry::tensorflow {
+namespace {
+
+constexpr const char* kHeading = "the model needs what cannot be written as a GraphDef";
+
+/// Weights alone may be quantised, since they are widened on the way.
+void refuse_quantized(const Graph& graph) {
+  Refusals refusals;
+  const auto check = [&](ValueId id, const std::string& name) {
+    const Type& type = graph.type(id);
+    if (type.quantized()) refusals.add(message("quantised {} tensors; convert the float model", type.dtype), name);
+    if (type.dtype == DataType::Int4) refusals.add("int4 tensors", name);
+  };
+  for (const Port& port : graph.inputs) check(port.value, port.name);
+  for (const Node& node : graph.nodes) check(node.output(), node.name);
+  for (const Port& port : graph.outputs) {
+    if (graph.values[port.value].constant) check(port.value, port.name);
+  }
+  refusals.raise(kHeading);
+}
+
+}  // namespace
+
+Graph Export::run(Graph core) {
+  refuse_quantized(core);
+  Export e(rewrite(std::move(core), target_rules()));
+  for (size_t i = 0, count = e.graph_.nodes.size(); i < count; ++i) e.translate(e.graph_.nodes[i]);
+  e.refusals_.raise(kHeading);
+  e.graph_.nodes = std::move(e.written_);
+  return e.finish(e.graph_.outputs);
+}
+
+void Export::translate(const Node& node) {
+  const size_t first_added = graph_.nodes.size();
+  set_name(node.name);
+  node_ = &node;
+  obstacle_ = "TensorFlow has no CPU kernel for it";
+  try {
+    const bool taken = std::ranges::any_of(written_operators(), [&](const Operator* row) {
+      row_ = row;
+      return row->writing.write(*this);
+    });
+    if (!taken) refuse("{}", obstacle_);
+  } catch (const Unsupported& error) {
+    return refusals_.add(node.op.name() + ": " + error.what(), node.name);
+  }
+  Node foreign = *std::exchange(emitted_, {});
+  for (size_t i = first_added, end = graph_.nodes.size(); i < end; ++i) translate(graph_.nodes[i]);
+  written_.push_back(std::move(foreign));
+}
+
+ValueId Export::as_index(ValueId list) {
+  return type(list).dtype == DataType::Int32 ? list : cast(*this, list, {DataType::Int64});
+}
+
+void Export::expect_rank_up_to(int most) const {
+  const int rank = std::max(operand_type().rank(), result().rank());
+  if (rank > most) refuse("{} takes ranks up to {}, not {}", row_->name, most, rank);
+}
+
+void Export::describe(const std::vector<Signature::Argument>& arguments, const ValueIds& ids,
+                      Attributes& attributes) const {
+  size_t next = 0;
+  for (const Signature::Argument& argument : arguments) {
+    const DataType given = type(ids.at(next)).dtype;
+    const std::optional<DataType> fixed = data_type_named(argument.type);
+    const DataType wanted =
+        fixed ? *fixed : std::get<DataType>(attributes.try_emplace(argument.type, given).first->second);
+    if (given != wanted) refuse("{} needs {} for its {}, not {}", row_->name, wanted, argument.name, given);
+    const size_t count = argument.count.empty() ? 1 : ids.size() + 1 - arguments.size();
+    if (!argument.count.empty()) attributes[argument.count] = static_cast<int64_t>(count);
+    next += count;
+  }
+}
+
+bool Export::emit(ValueIds inputs, Attributes attributes) {
+  if (!row_->writing.types.has(operand_type().dtype)) {
+    obstacle_ = message("{} does not take {}", row_->name, operand_type().dtype);
+    return false;
+  }
+  describe(row_->signature.inputs, inputs, attributes);
+  describe(row_->signature.outputs, node_->outputs, attributes);
+  emitted_ = {Foreign{row_->name, std::move(attributes)}, std::move(inputs), node_->outputs, node_->name};
+  return true;
+}
+
+}  // namespace nnferry::tensorflow
