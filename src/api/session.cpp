@@ -5,6 +5,7 @@
 #include "api/inputs.h"
 #include "api/model_impl.h"
 #include "engine/engine.h"
+#include "formats/import.h"
 #include "passes/rules.h"
 
 namespace nnferry {
@@ -14,6 +15,8 @@ struct Session::Impl {
     require(threads_ >= 0, "the number of threads is {}; give a positive one, or 0 for all CPUs", threads_);
     if (std::ranges::all_of(model.inputs(), [](const TensorInfo& input) { return input.shape.has_value(); })) {
       only_engine_ = at_place(model.impl().place, [&] { return make_engine({}); });
+    } else {
+      at_place(model.impl().place, [&] { refuse_unknown_operators(model.impl().file.graph, *model.impl().format); });
     }
   }
 

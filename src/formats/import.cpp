@@ -5,6 +5,8 @@
 namespace nnferry {
 namespace {
 
+constexpr const char* kHeading = "the model needs what nnferry does not support";
+
 class Lowering {
  public:
   Lowering(const Graph& source, const Format& format, Builder::Weights weights)
@@ -45,7 +47,7 @@ class Lowering {
   }
 
   Graph finish() {
-    refusals_.raise("the model needs what nnferry does not support");
+    refusals_.raise(kHeading);
     std::vector<Port> outputs = source_.outputs;
     for (Port& port : outputs) {
       port.value = mapped(port.value);
@@ -117,11 +119,19 @@ void Refusals::raise(const std::string& heading) const {
                     "\n--inputs and --outputs can cut such nodes off; `nnferry operators` lists what is supported");
 }
 
+void refuse_unknown_operators(const Graph& foreign, const Format& format) {
+  Refusals refusals;
+  for (const Node& node : foreign.nodes) {
+    if (format.reader(node.op.name()) == nullptr) refusals.add(node.op.name(), node.name);
+  }
+  refusals.raise(kHeading);
+}
+
 Graph lower(const Graph& foreign, const Format& format, Builder::Weights weights) {
   for (const Port& port : foreign.inputs) {
-    require(foreign.type(port.value).ranked,
-            "the file states no shape for the input \"{}\"; give one with --shape {}=1x224x224x3", port.name,
-            port.name);
+    if (foreign.type(port.value).ranked) continue;
+    refuse_unknown_operators(foreign, format);  // no shape would help with those
+    fail("the file states no shape for the input \"{0}\"; give one, such as --shape {0}=1x224x224x3", port.name);
   }
   Lowering lowering(foreign, format, weights);
   for (const Node& node : foreign.nodes) {

@@ -63,6 +63,9 @@ class Refusals {
   std::map<std::string, Entry> entries_;
 };
 
+/// As much as can be refused without knowing the inputs' ranks.
+void refuse_unknown_operators(const Graph& foreign, const Format& format);
+
 /// The core graph for a pruned graph of Foreign nodes whose inputs all have a rank.
 Graph lower(const Graph& foreign, const Format& format, Builder::Weights weights = Builder::Weights::Folded);
 

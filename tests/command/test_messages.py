@@ -81,8 +81,9 @@ def test_other_things_for_later_are_status_3():
 
 
 @pytest.mark.parametrize("command", [["run"], ["bench"], ["convert", "out.tflite"]])
-def test_unsupported_operators_are_listed_at_once(command):
-    model = graph(placeholder("x", [1]), node("a", "Frobnicate", "x"), node("b", "Quux", "a"))
+@pytest.mark.parametrize("shape", [[1], None])
+def test_unsupported_operators_are_listed_at_once(command, shape):
+    model = graph(placeholder("x", shape), node("a", "Frobnicate", "x"), node("b", "Quux", "a"))
     printed = nnferry(command[0], model, *command[1:], status=3)
     assert all(name in printed for name in (model, "Frobnicate", "Quux"))
     assert [path.name for path in Path().iterdir()] == [model]
