@@ -54,6 +54,11 @@ class Format {
   virtual bool recognises(const Buffer& bytes) const = 0;
   /// Gives a graph of Foreign nodes. An empty signature means the default one. Constants may be views of `bytes`.
   virtual ModelFile read(const Buffer& bytes, const std::string& signature) const = 0;
+  /// The same for a file in `folder`, where a format may keep further files.
+  virtual ModelFile read_in(const std::filesystem::path& /*folder*/, const Buffer& bytes,
+                            const std::string& signature) const {
+    return read(bytes, signature);
+  }
   /// The value that a user means by a name, or kNone.
   virtual ValueId find_value(const Graph& graph, std::string_view name) const;
   /// Null for an operator that is not supported.

@@ -68,6 +68,19 @@ ValueId unfold_padding(Rewriter& r, const Node& node) {
   return unfold(r, node, *pool, false, non_negative ? 0 : -Clamp::kNoBound);
 }
 
+ValueId rearrange_compact_weights(Rewriter& r, const Node& node) {
+  const Node* widening = node.op.is<Reshape, Transpose>() ? r.producer<Cast>(node.inputs[0]) : nullptr;
+  if (widening == nullptr || !r.is_constant(widening->inputs[0])) return kNone;
+  if (node.op.is<Reshape>() && !r.is_constant(node.inputs[1])) return kNone;
+  ValueIds inputs = node.inputs;
+  inputs[0] = widening->inputs[0];
+  try {
+    return r.add(widening->op, {r.add(node.op, inputs)});
+  } catch (const Unsupported&) {  // the new shape has no axis for the scales
+    return kNone;
+  }
+}
+
 ValueId apply_conv_scale(Rewriter& r, const Node& node) {
   const auto* conv = node.op.as<Conv>();
   if (conv == nullptr || node.input(Conv::kScale) == kNone) return kNone;

@@ -26,6 +26,8 @@ inline Rules simplification_rules() {
 ValueId unfold_padding(Rewriter& r, const Node& node);
 /// A Transpose that moves only axes of size 1 as a Reshape. It hides the layout, so it is for after the layout rules.
 ValueId transpose_as_reshape(Rewriter& r, const Node& node);
+/// Rearranges compact weights before they are widened, so that it is done once and not on every run.
+ValueId rearrange_compact_weights(Rewriter& r, const Node& node);
 /// Multiplies the scale of a convolution into its weights.
 ValueId apply_conv_scale(Rewriter& r, const Node& node);
 /// A convolution in groups as one convolution per group.

@@ -6,7 +6,6 @@ import zlib
 import numpy as np
 import pytest
 
-
 pytest.register_assert_rewrite("harness")
 
 

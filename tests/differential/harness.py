@@ -1,4 +1,4 @@
-"""Runs a model with nnferry, TensorFlow and LiteRT, and compares. Tensors travel in dictionaries, by name."""
+"""Runs a model with nnferry, TensorFlow, LiteRT and ONNX Runtime, and compares. Tensors travel by name."""
 
 import json
 import os
@@ -9,6 +9,8 @@ from inspect import signature
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnxruntime
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
@@ -60,6 +62,16 @@ def run_litert(path, feeds, plain=False):
     return {tensor["name"]: interpreter.get_tensor(tensor["index"]) for tensor in interpreter.get_output_details()}
 
 
+def run_onnxruntime(path, feeds):
+    """Node by node as written, without ONNX Runtime's own rewrites."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(str(path), options)
+    return dict(zip([port.name for port in session.get_outputs()], session.run(None, feeds), strict=True))
+
+
 def convert(source, *flags, target="converted.tflite"):
     nnferry("convert", source, target, *flags)
     return Path(target)
@@ -85,6 +97,22 @@ def check_graphdef(source, samples, tolerance=TOLERANCE, flags=()):
     for feeds, wanted in samples:
         assert_close(run_tensorflow(written, feeds, wanted), wanted, tolerance)
     return Counter(node.op for node in written.node)
+
+
+# What a conversion to ONNX may be refused for.
+ONNX_LACKS = ("ONNX Runtime has no", "Gather has no batch axes", "Erfc: ONNX has no operator")
+
+
+def check_as_onnx(source, samples, tolerance=TOLERANCE, steps=0):
+    """ONNX Runtime must give each sample's results with the converted file. Returns its operators, unless refused."""
+    done = subprocess.run([COMMAND, "convert", source, "converted.onnx"], capture_output=True, text=True, check=False)
+    if done.returncode == 3 and any(reason in done.stderr for reason in ONNX_LACKS):
+        return None
+    assert done.returncode == 0, done.stderr
+    onnx.checker.check_model("converted.onnx", full_check=True)
+    for feeds, wanted in samples:
+        assert_close(run_onnxruntime("converted.onnx", feeds), wanted, tolerance, steps)
+    return Counter(node.op_type for node in onnx.load("converted.onnx").graph.node)
 
 
 @dataclass
@@ -148,6 +176,7 @@ def check(build, *inputs, shapes=None, also=(), judge=None, refusal=None, graphd
         assert graphdef_refusal in nnferry("convert", path, "converted.pb", status=3)
     else:
         check_graphdef(path, samples, tolerance)
+    check_as_onnx(path, samples, tolerance)
     if refusal:
         assert refusal in nnferry("convert", path, "converted.tflite", status=3)
         return None

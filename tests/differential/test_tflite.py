@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
-from harness import assert_close, convert, freeze, inspect, nnferry, run_litert, run_nnferry
+from harness import assert_close, check_as_onnx, convert, freeze, inspect, nnferry, run_litert, run_nnferry
 from tflite_cases import CASES
 from tflite_models import Model, read, versions
 
@@ -20,6 +20,7 @@ def judge(m, kernels=(True, False)):
         m.quantised and any(tensor.quantization for tensor in map(m.graph.tensors.__getitem__, m.graph.outputs))
     )
     assert_close(run_nnferry(path, m.feeds), wanted, steps=steps)
+    check_as_onnx(path, [(m.feeds, wanted)], steps=steps)
     converted = convert(path)
     for plain in kernels:
         assert_close(run_litert(converted, m.feeds, plain), wanted, steps=steps)

@@ -13,6 +13,13 @@ int64_t element_code(DataType dtype);
 /// The keys under which an annotation names the quantisation of a tensor.
 inline constexpr std::string_view kScaleKey = "SCALE_TENSOR", kZeroPointKey = "ZERO_POINT_TENSOR";
 
-ModelFile decode(std::string_view bytes);
+/// Only quantising to 16 bits needs the next one, in which ONNX Runtime's optimiser breaks some int8 models. The other
+/// operators that are written mean the same in both.
+inline constexpr int kWrittenOpset = 20;
+
+/// `folder` holds the external data, if there is any.
+ModelFile decode(std::string_view bytes, const std::filesystem::path& folder);
+/// For a graph from Export.
+void encode(const ModelFile& file, const Sink& sink);
 
 }  // namespace nnferry::onnx

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "formats/onnx/codec.h"
+#include "formats/onnx/external_data.h"
 #include "nnferry_onnx.pb.h"
 
 namespace nnferry::onnx {
@@ -19,11 +20,15 @@ Tensor from_list(const List& list, const Shape& shape) {
   return {data_type_of<T>, shape, Buffer::copy_of(list.data(), list.size() * sizeof(T))};
 }
 
-Tensor take_tensor(pb::Tensor& source) {
+Tensor take_tensor(pb::Tensor& source, ExternalData& external) {
   using enum DataType;
-  if (source.external()) refuse("external data is not supported; save the model as one file");
   const DataType dtype = element_type(source.element());
   const Shape shape(source.dims().begin(), source.dims().end());
+  if (source.external()) {
+    std::map<std::string, std::string> entries;
+    for (const pb::Model::Property& entry : source.whereabouts()) entries[entry.key()] = entry.value();
+    return {dtype, shape, external.read(entries, element_count(shape) * element_size(dtype))};
+  }
   if (source.has_raw()) return {dtype, shape, Buffer::adopt(std::move(*source.mutable_raw()))};
   switch (dtype) {
     case Float32: return from_list(source.floats(), shape);
@@ -37,14 +42,14 @@ Tensor take_tensor(pb::Tensor& source) {
   }
 }
 
-Attribute take_attribute(pb::Attribute& source) {
+Attribute take_attribute(pb::Attribute& source, ExternalData& external) {
   switch (source.kind()) {
     case pb::Attribute::REAL: return source.real();
     case pb::Attribute::INTEGER: return source.integer();
     case pb::Attribute::TEXT: return source.text();
     case pb::Attribute::INTEGERS: return Ints(source.integers().begin(), source.integers().end());
     case pb::Attribute::REALS: return from_list(source.reals(), {source.reals_size()});
-    case pb::Attribute::TENSOR: try { return take_tensor(*source.mutable_tensor());
+    case pb::Attribute::TENSOR: try { return take_tensor(*source.mutable_tensor(), external);
       } catch (const Unsupported& error) {
         return Opaque{message("a tensor that cannot be read: {}", error.what())};
       }
@@ -58,7 +63,7 @@ std::string domain_prefix(const std::string& domain) {
 
 class Decoder {
  public:
-  explicit Decoder(pb::Model& model) : source_(*model.mutable_graph()) {
+  Decoder(pb::Model& model, const std::filesystem::path& folder) : source_(*model.mutable_graph()), external_(folder) {
     for (const pb::Model::Opset& opset : model.opset()) opsets_[domain_prefix(opset.domain())] = opset.version();
     if (const auto own = opsets_.find(""); own != opsets_.end()) {
       if (own->second < kFirstOpset || own->second > kLastOpset) {
@@ -108,7 +113,7 @@ class Decoder {
 
   void add_initializer(pb::Tensor& tensor) {
     try {
-      define(tensor.name(), Value::of(take_tensor(tensor)));
+      define(tensor.name(), Value::of(take_tensor(tensor, external_)));
     } catch (const Unsupported& error) {
       unreadable_[define(tensor.name(), {})] = error.what();
     } catch (const Error&) {
@@ -155,7 +160,7 @@ class Decoder {
     Node node{Foreign{}, {}, {}, source.name().empty() && source.output_size() > 0 ? source.output(0) : source.name()};
     Foreign op{prefix + source.op(), {}, static_cast<int>(opsets_[prefix])};
     for (pb::Attribute& attribute : *source.mutable_attribute()) {
-      op.attributes.emplace(attribute.name(), take_attribute(attribute));
+      op.attributes.emplace(attribute.name(), take_attribute(attribute, external_));
     }
     node.op = std::move(op);
     for (const std::string& name : source.output()) node.outputs.push_back(define(name, {}));
@@ -215,6 +220,7 @@ class Decoder {
   }
 
   pb::Graph& source_;
+  ExternalData external_;
   std::map<std::string, int64_t> opsets_;
   std::unordered_map<std::string, ValueId> ids_;
   std::map<std::string, Dim> symbols_;
@@ -224,12 +230,12 @@ class Decoder {
 
 }  // namespace
 
-ModelFile decode(std::string_view bytes) {
+ModelFile decode(std::string_view bytes, const std::filesystem::path& folder) {
   require(bytes.size() <= std::numeric_limits<int>::max(), "an ONNX file cannot be larger than 2 GiB");
   pb::Model model;
   require(model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && model.graph().output_size() > 0,
           "the ONNX file is truncated or damaged; fetch or export it again");
-  ModelFile file{Decoder(model).run()};
+  ModelFile file{Decoder(model, folder).run()};
   for (pb::Model::Property& property : *model.mutable_property()) {
     file.metadata[property.key()] = Buffer::adopt(std::move(*property.mutable_value()));
   }

@@ -1,7 +1,9 @@
 #include "formats/onnx/format.h"
 
+#include <algorithm>
+
 #include "formats/onnx/codec.h"
-#include "formats/onnx/table.h"
+#include "formats/onnx/export.h"
 
 namespace nnferry::onnx {
 namespace {
@@ -9,6 +11,7 @@ namespace {
 class Onnx final : public Format {
  public:
   std::string name() const override { return "onnx"; }
+  std::string extension() const override { return ".onnx"; }
 
   /// A small version number in field 1, and then another field of a model.
   bool recognises(const Buffer& bytes) const override {
@@ -18,8 +21,13 @@ class Onnx final : public Format {
   }
 
   ModelFile read(const Buffer& bytes, const std::string& signature) const override {
+    return read_in({}, bytes, signature);
+  }
+
+  ModelFile read_in(const std::filesystem::path& folder, const Buffer& bytes,
+                    const std::string& signature) const override {
     require(signature.empty(), "an ONNX file has no signatures; pick its tensors with --inputs and --outputs instead");
-    return decode(bytes.text());
+    return decode(bytes.text(), folder);
   }
 
   const Reader* reader(std::string_view operator_name) const override {
@@ -29,8 +37,15 @@ class Onnx final : public Format {
 
   std::vector<OperatorSupport> operators() const override {
     std::vector<OperatorSupport> supported;
-    for (const auto& [name, row] : operator_table()) supported.push_back({name, true, false});
+    for (const auto& [name, row] : operator_table()) {
+      supported.push_back({name, true, row.same_as || std::ranges::count(writers(), name, &Writer::name) > 0});
+    }
     return supported;
+  }
+
+  void write(ModelFile file, const Sink& sink) const override {
+    file.graph = Export::run(std::move(file.graph));
+    encode(file, sink);
   }
 };
 

@@ -1,4 +1,6 @@
 // Quantised operators. Their tensors are plain integers, and the arithmetic between them is done in floats.
+#include <algorithm>
+
 #include "formats/onnx/codec.h"
 #include "formats/onnx/table.h"
 #include "ops/shape.h"
@@ -21,6 +23,16 @@ std::optional<Encoding> as_encoding(const Builder& b, const Parameters& p, DataT
   return Encoding{dtype, {{static_cast<float>(*scale)}, {static_cast<int64_t>(*zero)}}};
 }
 
+/// Only weights may have a quantisation per channel.
+std::optional<Encoding> per_channel_encoding(const Builder& b, ValueId x, const Parameters& p) {
+  if (!b.is_constant(x) || !b.is_constant(p.scale) || (p.zero != kNone && !b.is_constant(p.zero))) return {};
+  const std::vector<float> scales = to_vector<float>(b[p.scale].constant);
+  const Ints zeros = p.zero == kNone ? Ints(scales.size()) : constant_ints(b, p.zero);
+  if (b.type(p.scale).rank() != 1 || scales.size() < 2 || zeros.size() != scales.size() || std::ranges::min(scales) < 0)
+    return {};
+  return Encoding{b.type(x).dtype, {scales, zeros, normalized_axis(p.axis, b.type(x).rank())}};
+}
+
 ValueId spread(Builder& b, ValueId parameter, ValueId x, int64_t axis) {
   const ValueId real = cast(b, parameter, kFloat32);
   if (b.type(real).rank() > 1) refuse("scales per block are not supported");
@@ -37,6 +49,7 @@ ValueId dequantize(Builder& b, ValueId x, const Parameters& p) {
   if (const auto encoding = as_encoding(b, p, b.type(x).dtype)) {
     return cast(b, b.type(x).encoding() == *encoding ? x : b.add(Reinterpret{*encoding}, {x}), kFloat32);
   }
+  if (const auto encoding = per_channel_encoding(b, x, p)) return cast(b, b.add(Reinterpret{*encoding}, {x}), kFloat32);
   ValueId steps = cast(b, stored_integers(b, x), kFloat32);
   if (p.zero != kNone) steps = b.binary(Binary::Sub, steps, spread(b, p.zero, x, p.axis));
   return b.binary(Binary::Mul, steps, spread(b, p.scale, x, p.axis));

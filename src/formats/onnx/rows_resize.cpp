@@ -1,5 +1,6 @@
 // Resize and Upsample: the core op where it reads the same pixels, and else a look-up along each axis.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "formats/onnx/table.h"
@@ -59,6 +60,10 @@ class Resizing {
     if (linear_ && !is_float(b_.type(x_).dtype)) refuse("interpolating {} is not supported", b_.type(x_).dtype);
     old_ = opset(n) < 11;
     mapping_ = text(n, "coordinate_transformation_mode", old_ ? "asymmetric" : "half_pixel");
+    constexpr std::array kMappings{"align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel",
+                                   "tf_half_pixel_for_nn"};
+    if (std::ranges::count(kMappings, mapping_) == 0)
+      refuse("the coordinate transformation {} is not supported", mapping_);
     rounding_ = text(n, "nearest_mode", old_ ? "floor" : "round_prefer_floor");
     if (integer(n, "antialias", 0) != 0) refuse("antialiasing is not supported");
     if (text(n, "keep_aspect_ratio_policy", "stretch") != "stretch")
@@ -112,8 +117,7 @@ class Resizing {
     const ValueId centre = with_number(b_, Sub, edge, 0.5);
     if (mapping_ == "tf_half_pixel_for_nn") return edge;
     if (mapping_ == "half_pixel") return centre;
-    if (mapping_ != "pytorch_half_pixel") refuse("the coordinate transformation {} is not supported", mapping_);
-    return b_.binary(Mul, centre, with_number(b_, Min, last, 1));  // a single output lies at 0
+    return b_.binary(Mul, centre, with_number(b_, Min, last, 1));  // pytorch_half_pixel: a single output lies at 0
   }
 
   Taps taps(const Axis& axis) {
@@ -153,7 +157,8 @@ class Resizing {
 
   bool computes_at_any_size(const Resize& op, const Axis& axis) const {
     if (!axis.scale_is_ratio) return false;
-    const bool whole = b_.is_constant(axis.scale);
+    const auto scale = b_[axis.scale].uniform_value();
+    const bool whole = scale && *scale == std::floor(*scale);
     const bool several = whole || b_[axis.output].uniform_value() > 1.0;
     const bool centres = mapping_ == "half_pixel" || (mapping_ == "pytorch_half_pixel" && several);
     if (!linear_) {  // each pixel repeated

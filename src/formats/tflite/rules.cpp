@@ -11,20 +11,6 @@
 namespace nnferry::tflite {
 namespace {
 
-/// Rearranges compact weights before they are widened, so that it is done once and not on every run.
-ValueId rearrange_compact_weights(Rewriter& r, const Node& node) {
-  const Node* widening = node.op.is<Reshape, Transpose>() ? r.producer<Cast>(node.inputs[0]) : nullptr;
-  if (widening == nullptr || !r.is_constant(widening->inputs[0])) return kNone;
-  if (node.op.is<Reshape>() && !r.is_constant(node.inputs[1])) return kNone;
-  ValueIds inputs = node.inputs;
-  inputs[0] = widening->inputs[0];
-  try {
-    return r.add(widening->op, {r.add(node.op, inputs)});
-  } catch (const Unsupported&) {  // the new shape has no axis for the scales
-    return kNone;
-  }
-}
-
 /// Only CONV_2D and DEPTHWISE_CONV_2D have groups.
 ValueId split_other_groups(Rewriter& r, const Node& node) {
   const auto* conv = node.op.as<Conv>();

@@ -1,24 +1,40 @@
-"""What the node suite leaves out: older opsets, open sizes, layout, conversion to TFLite, and odd files."""
+"""What the node suite leaves out: older opsets, open sizes, layout, conversions, and odd files."""
 
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
-from harness import COMMAND, assert_close, convert, inspect, nnferry, run_litert, run_nnferry, sample
-from onnx_models import run_onnxruntime, write
+from harness import (
+    COMMAND,
+    assert_close,
+    check_as_onnx,
+    convert,
+    inspect,
+    nnferry,
+    run_litert,
+    run_nnferry,
+    run_onnxruntime,
+    sample,
+)
+from onnx_models import write
+from tflite_models import Model
 
+PUBLISHED = Path(__file__).parents[3] / "shared/models"
 RELU = "(float[2] x) => (float[2] y) { y = Relu(x) }"
 
 
 def check(path, *samples):
-    """Returns the operators of the TFLite file."""
+    """Returns the operators of the TFLite file and of the rewritten ONNX file."""
     converted = convert(path)
     for x in samples:
         wanted = run_onnxruntime(path, {"x": x})
         assert_close(run_nnferry(path, {"x": x}), wanted)
         assert_close(run_litert(converted, {"x": x}), wanted)
-    return inspect(converted)["operators"]
+        as_onnx = check_as_onnx(path, [({"x": x}, wanted)])
+    return inspect(converted)["operators"], as_onnx
 
 
 def resize(mode, mapping, rounding="floor"):
@@ -91,7 +107,8 @@ def test_a_channels_first_network_is_transposed_only_at_its_ends(rng, sizes):
         q = QuantizeLinear(e, step)  f = DequantizeLinear(q, step)
         {scales(2, 2)}  g = Resize(f, , s)  y = Conv(g, w) }}"""
     path = write(text, w=sample(rng, 4, 4, 3, 3), m=sample(rng, 4, 4), step=np.float32(1.5))
-    assert check(path, sample(rng, 1, 4, 8, 8))["TRANSPOSE"] == 2
+    as_tflite, as_onnx = check(path, sample(rng, 1, 4, 8, 8))
+    assert (as_tflite["TRANSPOSE"], as_onnx["Transpose"]) == (2, 0)
 
 
 def test_nodes_may_be_out_of_order_and_initializers_are_no_inputs(rng):
@@ -107,10 +124,29 @@ def test_sizes_of_one_name_must_be_equal(rng):
     nnferry("run", path, "x.npy", "--shape", "x=2x3")
 
 
-def test_external_data_is_refused_by_name(rng):
-    path = write("(float[2] x) => (float[2] y) { y = Add(x, c) }", c=sample(rng, 2))
-    onnx.save(onnx.load(path), path, save_as_external_data=True, size_threshold=0)
-    assert "external data" in nnferry("run", path, status=3)
+def test_external_data_is_read_from_the_folder_of_the_model_alone(rng):
+    text = "(float[2] x) => (float[2] y) { a = Add(x, c) y = Mul(a, d) }"
+    model, path = onnx.load(write(text, c=sample(rng, 2), d=sample(rng, 2))), Path("inner/model.onnx")
+    path.parent.mkdir()
+    onnx.save(model, path, save_as_external_data=True, location="weights", size_threshold=0)
+    check(path, sample(rng, 2))
+    inside, outside = Path("inner/weights"), Path("weights").absolute()
+    whole = inside.read_bytes()
+    inside.write_bytes(whole[:-1])
+    assert "truncated" in nnferry("inspect", path, status=2)
+    inside.unlink()
+    assert "beside the model" in nnferry("inspect", path, status=2)
+    outside.write_bytes(whole)
+    inside.symlink_to(outside)
+    for location in ("weights", "../weights", str(outside)):
+        model.graph.initializer[0].external_data[0].value = location
+        path.write_bytes(model.SerializeToString())
+        assert "outside the model's folder" in nnferry("inspect", path, status=2)
+
+
+@pytest.mark.skipif(not PUBLISHED.exists(), reason="the published models are not beside the checkout")
+def test_roundings_that_spread_do_not_fail_the_check():
+    assert "\nverified on" in nnferry("convert", PUBLISHED / "tflite/resnet8_cifar_int8.tflite", "converted.onnx")
 
 
 @pytest.mark.parametrize(
@@ -119,6 +155,7 @@ def test_external_data_is_refused_by_name(rng):
         (RELU, 6, 3, "opset 6"),
         (RELU, 99, 3, "opset 99"),
         (RELU.replace("Relu", "Relu<odd=1>"), 17, 3, "attribute odd"),
+        (RELU.replace("Relu", resize("linear", "tf_crop_and_resize")), 17, 3, "tf_crop_and_resize"),
         (RELU.replace("Relu", "Det"), 17, 3, "Det"),
         (RELU.replace("Relu(x)", "Relu(z)"), 17, 2, '"z"'),
         (RELU.replace("Relu(x)", "Relu(y)"), 17, 2, "cycle"),
@@ -136,4 +173,34 @@ def test_damaged_files_never_crash(rng):
         damaged = bytearray(whole)
         damaged[rng.integers(len(whole))] = rng.integers(256)
         path.write_bytes(damaged)
-        assert subprocess.run([COMMAND, "inspect", path], capture_output=True, check=False).returncode in (0, 2, 3)
+        done = subprocess.run([COMMAND, "convert", path, "out.onnx"], capture_output=True, check=False)
+        assert done.returncode in (0, 2, 3), done.stderr
+
+
+def test_a_written_file_is_the_same_each_time_and_keeps_its_interface(rng):
+    text = "(float[N, 2, H, 5] x, int64[N] b) => (int64[N] same, float[?, ?, ?, ?] y, float[?, ?, ?, ?] twin) {"
+    path = write(text + "same = Identity(b) y = Conv(x, w) twin = Identity(y) }", w=sample(rng, 3, 2, 1, 2))
+    first, second = (convert(path, target=name) for name in ("a.onnx", "b.onnx"))
+    assert first.read_bytes() == second.read_bytes()
+    for side in ("inputs", "outputs"):
+        assert inspect(first)[side] == inspect(path)[side]
+    x, b = (port.type.tensor_type.shape.dim for port in onnx.load(first).graph.input)
+    assert x[0].dim_param == b[0].dim_param != x[2].dim_param
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint8"])
+def test_onnx_runtime_can_fuse_a_quantised_network(rng, kind):
+    m = Model(rng, kind)
+    x = m.input([1, 6, 6, 3])
+    y = m.op("CONV_2D", [x, *m.weights_and_bias(x, [4, 3, 3, 3], 0)], "Conv2D", scale=m.scale(12), strideH=1, strideW=1)
+    window = {"strideH": 2, "strideW": 2, "filterHeight": 2, "filterWidth": 2}
+    m.op("AVERAGE_POOL_2D", [y], "Pool2D", scale=m.scale_of(y), **window)
+    path = m.write()
+    converted = convert(path, target="converted.onnx")
+    assert inspect(converted)["inputs"] == inspect(path)["inputs"]
+    assert [4, 3, 3, 3] in [t.dims for t in onnx.load(converted).graph.initializer if t.data_type in (2, 3)]
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")  # else some processors saturate sums
+    (got,) = onnxruntime.InferenceSession(str(converted), options).run(None, m.feeds)
+    wanted = run_litert(path, m.feeds, plain=True)
+    assert_close(dict.fromkeys(wanted, got), wanted, steps=1)

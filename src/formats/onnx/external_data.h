@@ -1,0 +1,27 @@
+// Elements that a model keeps in files beside its own.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "nnferry/buffer.h"
+
+namespace nnferry::onnx {
+
+class ExternalData {
+ public:
+  /// With no folder, as for a model in memory, all external data is refused.
+  explicit ExternalData(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  /// `size` bytes from where a tensor's entries say. No file outside the folder is opened, not even through a link.
+  Buffer read(const std::map<std::string, std::string>& entries, size_t size);
+
+ private:
+  const Buffer& file(const std::string& location);
+
+  std::filesystem::path folder_;
+  std::map<std::filesystem::path, Buffer> files_;
+};
+
+}  // namespace nnferry::onnx
