@@ -24,6 +24,17 @@ std::vector<std::string> left_out(const Model::Impl& source, const ModelFile& ke
   for (const auto& [name, bytes] : source.file.attachments) {
     if (!kept.attachments.contains(name)) items.push_back(message("attached file \"{}\"", name));
   }
+  for (const auto ports : {&Graph::inputs, &Graph::outputs}) {
+    const Graph &before = source.file.graph, &after = kept.graph;
+    for (size_t i = 0; i < std::min((before.*ports).size(), (after.*ports).size()); ++i) {
+      const Port& port = (before.*ports)[i];
+      const Quantization& was = before.type(port.value).quantization;
+      if (was.empty() || after.type((after.*ports)[i].value).quantized()) continue;
+      items.push_back(was.per_channel() ? message("the scales and zero points of \"{}\"", port.name)
+                                        : message("the scale {} and zero point {} of \"{}\"", was.scales[0],
+                                                  was.zero_points[0], port.name));
+    }
+  }
   return items;
 }
 
@@ -66,12 +77,16 @@ void expect_same_interface(const Model::Impl& source, const Model::Impl& written
           "it has other inputs or outputs than the source");
   for (size_t i = 0; i < source.inputs.size(); ++i) {
     const TensorInfo &was = source.inputs[i], &is = written.inputs[i];
-    require(was.dtype == is.dtype && was.shape == is.shape && was.quantization == is.quantization,
+    require(was.dtype == is.dtype && was.shape == is.shape &&
+                (was.quantization == is.quantization || !written.states_scales()),
             "its input {} differs from the source's {}, in type, shape or quantisation", is, was);
   }
   for (size_t i = 0; i < before.outputs.size(); ++i) {
     const DataType was = before.type(before.outputs[i].value).dtype, is = after.type(after.outputs[i].value).dtype;
     require(was == DataType::Unknown || was == is, "its output \"{}\" is {}, not {}", after.outputs[i].name, is, was);
+    require(!before.type(before.outputs[i].value).quantized() || after.type(after.outputs[i].value).quantized() ||
+                !written.states_scales(),
+            "its output \"{}\" has lost its quantisation", after.outputs[i].name);
   }
 }
 

@@ -30,6 +30,13 @@ double gap(double a, double b) {
   return std::isnan(a - b) ? kInfinity : std::abs(a - b);
 }
 
+/// Bare integers are read with the quantisation of the `other` result, if that is of their type.
+std::vector<double> real_numbers(const Tensor& result, const Tensor& other) {
+  const bool borrows = result.quantization().empty() && result.dtype() == other.dtype();
+  return to_vector<double>(borrows ? Tensor(result.dtype(), result.shape(), result.buffer(), other.quantization())
+                                   : result);
+}
+
 /// Integers that stand for themselves, such as indices, must be equal.
 double allowance(const Tensor& result, double largest, bool quantized) {
   if (is_float(result.dtype())) return (quantized ? kQuantizedShare : kFloatShare) * largest + kNoise;
@@ -44,7 +51,7 @@ Difference difference(const Tensor& expected, const Tensor& actual, bool quantiz
   if (expected.shape() != actual.shape()) {
     return {.error = kInfinity, .measure = message("the shape {} against {}", expected.shape(), actual.shape())};
   }
-  const std::vector<double> wanted = to_vector<double>(expected), got = to_vector<double>(actual);
+  const std::vector<double> wanted = real_numbers(expected, actual), got = real_numbers(actual, expected);
   double largest_gap = 0, squares = 0;
   for (size_t i = 0; i < wanted.size(); ++i) {
     const double apart = gap(wanted[i], got[i]);

@@ -83,6 +83,10 @@ const std::vector<TensorInfo>& Model::Impl::outputs() const {
   return outputs_;
 }
 
+bool Model::Impl::states_scales() const {
+  return format != &tensorflow::format() && format != &tensorflow::saved_model_format();
+}
+
 Graph Model::Impl::lowered(Inputs fed, Builder::Weights weights) const {
   std::optional<Graph> ranked;
   for (size_t i = 0; i < fed.size(); ++i) {

@@ -21,6 +21,8 @@ struct Model::Impl {
   std::vector<TensorInfo> inputs;
 
   const std::vector<TensorInfo>& outputs() const;
+  /// False for TensorFlow's formats, whose quantised inputs and outputs are bare integers.
+  bool states_scales() const;
   /// The core graph. An input of unknown rank takes that of the tensor fed to it, with every size open.
   Graph lowered(Inputs fed = {}, Builder::Weights weights = Builder::Weights::Folded) const;
   /// Throws Error unless the tensors are what the inputs take.

@@ -128,7 +128,9 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
     std::vector<Tensor>& fed = feeds.emplace_back(input_order.size());
     for (size_t i = 0; i < input_order.size(); ++i) {
       const TensorInfo& input = other.inputs[input_order[i]];
-      fed[input_order[i]] = trial.inputs[i].converted(input.dtype, input.quantization);
+      const Tensor& given = trial.inputs[i];
+      const bool as_stored = given.dtype() == input.dtype && !(model_.states_scales() && other.states_scales());
+      fed[input_order[i]] = as_stored ? as_read_by(input, given) : given.converted(input.dtype, input.quantization);
     }
     other.check_inputs(fed);
   }

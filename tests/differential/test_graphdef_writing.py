@@ -32,7 +32,7 @@ def load(path):
     return GraphDef.FromString(Path(path).read_bytes())
 
 
-def right_or_refused(source, feeds, wanted, tolerance=1e-5):
+def right_or_refused(source, feeds, wanted, tolerance=1e-5, steps=0):
     """Returns the refusal, if there is one. Tensors are matched by their order, since names may change."""
     done = subprocess.run([COMMAND, "convert", source, "converted.pb"], capture_output=True, text=True, check=False)
     if done.returncode == 3:
@@ -41,7 +41,7 @@ def right_or_refused(source, feeds, wanted, tolerance=1e-5):
     facts = inspect("converted.pb")
     inputs, outputs = ([tensor["name"] for tensor in facts[side]] for side in ("inputs", "outputs"))
     got = run_tensorflow(load("converted.pb"), dict(zip(inputs, feeds.values(), strict=True)), outputs)
-    assert_close(got, dict(zip(outputs, wanted.values(), strict=True)), tolerance)
+    assert_close(got, dict(zip(outputs, wanted.values(), strict=True)), tolerance, steps)
     return None
 
 
@@ -52,8 +52,9 @@ def test_tflite_operator(rng, name):
         CASES[name][0](m)
         path = m.write()
         wanted = run_litert(path, m.feeds, plain=name != "LOCAL_RESPONSE_NORMALIZATION")
-        refusal = right_or_refused(path, m.feeds, wanted)
-        assert refusal is None or ("quantised" if m.quantised else {"CONV_3D": "dilate"}[name]) in refusal, kind
+        is_rounded = m.quantised and any(m.graph.tensors[index].quantization for index in m.graph.outputs)
+        refusal = right_or_refused(path, m.feeds, wanted, steps=int(is_rounded))
+        assert refusal is None or (name == "CONV_3D" and "dilate" in refusal), refusal
 
 
 UNARY = "Abs Neg Sign Floor Round Relu Relu6 Tanh Elu Softplus Softmax"
@@ -117,6 +118,16 @@ def test_only_names_that_tensorflow_rejects_change(rng):
     assert written == ["image", "not_used", "a_b_1", "a_b", "node_na__ve_x_1", "image_1"]
     assert 'renamed: "a b" is now "a_b_1"' in report
     assert report.count("renamed") == 5
+
+
+def test_quantised_ports_keep_their_integers(rng):
+    m = Model(rng, "int8")
+    CASES["CONV_2D"][0](m)
+    path = m.write()
+    assert nnferry("convert", path, "converted.pb").count("left out: the scale") == 2
+    assert [inspect("converted.pb")[side][0]["dtype"] for side in ("inputs", "outputs")] == ["int8", "int8"]
+    nnferry("compare", path, "converted.pb")
+    nnferry("compare", "converted.pb", path)
 
 
 def test_indices_that_count_from_the_end(rng):

@@ -2,34 +2,14 @@
 
 #include <algorithm>
 
+#include "ops/shape.h"
+
 namespace nnferry::tensorflow {
-namespace {
-
-constexpr const char* kHeading = "the model needs what cannot be written as a GraphDef";
-
-/// Weights alone may be quantised, since they are widened on the way.
-void refuse_quantized(const Graph& graph) {
-  Refusals refusals;
-  const auto check = [&](ValueId id, const std::string& name) {
-    const Type& type = graph.type(id);
-    if (type.quantized()) refusals.add(message("quantised {} tensors; convert the float model", type.dtype), name);
-    if (type.dtype == DataType::Int4) refusals.add("int4 tensors", name);
-  };
-  for (const Port& port : graph.inputs) check(port.value, port.name);
-  for (const Node& node : graph.nodes) check(node.output(), node.name);
-  for (const Port& port : graph.outputs) {
-    if (graph.values[port.value].constant) check(port.value, port.name);
-  }
-  refusals.raise(kHeading);
-}
-
-}  // namespace
 
 Graph Export::run(Graph core) {
-  refuse_quantized(core);
   Export e(rewrite(std::move(core), target_rules()));
   for (size_t i = 0, count = e.graph_.nodes.size(); i < count; ++i) e.translate(e.graph_.nodes[i]);
-  e.refusals_.raise(kHeading);
+  e.refusals_.raise("the model needs what cannot be written as a GraphDef");
   e.graph_.nodes = std::move(e.written_);
   return e.finish(e.graph_.outputs);
 }
@@ -66,7 +46,10 @@ void Export::describe(const std::vector<Signature::Argument>& arguments, const V
                       Attributes& attributes) const {
   size_t next = 0;
   for (const Signature::Argument& argument : arguments) {
-    const DataType given = type(ids.at(next)).dtype;
+    const Type& value = type(ids.at(next));
+    const DataType given = value.dtype;
+    if (!kAny.has(given)) refuse("tensors of {} are not written", given);
+    if (value.quantized() && !node_->op.is<Reinterpret>()) refuse("quantised {} tensors are not written", given);
     const std::optional<DataType> fixed = data_type_named(argument.type);
     const DataType wanted =
         fixed ? *fixed : std::get<DataType>(attributes.try_emplace(argument.type, given).first->second);

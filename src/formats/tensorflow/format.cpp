@@ -26,7 +26,7 @@ class TensorFlowFormat : public Format {
     std::vector<OperatorSupport> supported;
     for (const auto& [name, known] : operator_table()) {
       // These frame every graph, and stand for no core op.
-      const bool frames = name == "Placeholder" || name == "Const" || name == "Identity" || name == "NoOp";
+      const bool frames = name == "Placeholder" || name == "Const" || name == "NoOp";
       if (known.read) supported.push_back({name, true, frames || known.writing.write, to_string(known.signature)});
     }
     return supported;

@@ -9,14 +9,6 @@
 namespace nnferry::tensorflow {
 namespace {
 
-ValueId widen_weights(Rewriter& r, const Node& node) {
-  ValueIds inputs = node.inputs;
-  for (ValueId& id : inputs) {
-    if (r.is_constant(id) && r.type(id).quantized()) id = cast(r, id, {DataType::Float32});
-  }
-  return inputs != node.inputs ? r.rebuild(node, inputs) : kNone;
-}
-
 ValueId split_off_bias(Rewriter& r, const Node& node) {
   if (!node.op.is<Conv>() || node.input(Conv::kBias) == kNone) return kNone;
   ValueIds inputs = node.inputs;
@@ -95,7 +87,7 @@ bool has_one_slope(const Builder& b, const ValueIds& operands) {
 }
 
 Rules target_rules() {
-  return Rules{widen_weights} + cleanup_rules() +
+  return cleanup_rules() + Rules{unfold_quantization, expand_scaling, merge_reinterpretations} +
          Rules{apply_conv_scale,         split_off_bias,  add_height,     split_other_groups,
                put_outputs_last,         dense_as_matmul, unfold_padding, expand_other_clamps,
                expand_other_activations, split_off_beta,  drop_idle_node};

@@ -1,7 +1,8 @@
 // Operators that bring values in or hand them on.
 #include <algorithm>
 
-#include "formats/tensorflow/operators.h"
+#include "formats/tensorflow/export.h"
+#include "ops/shape.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -43,7 +44,7 @@ Rows source_rows() {
       {"Const", "-> output: dtype; value: tensor", read_constant},
       {"Placeholder", "-> output: dtype; shape: shape = unknown", read_placeholder},
       {"PlaceholderWithDefault", "input: dtype -> output: dtype; shape: shape", pass_on_ignoring("shape")},
-      {"Identity", same, pass_on},
+      {"Identity", same, pass_on, {write_plainly<Reinterpret>}},
       {"IdentityN", same + "; T: list(type)", pass_on},
       {"Snapshot", same, pass_on},
       {"StopGradient", same, pass_on},

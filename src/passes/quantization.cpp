@@ -1,0 +1,61 @@
+// Quantised arithmetic, for targets that have no integer operators.
+#include "ops/compose.h"
+#include "ops/shape.h"
+#include "passes/rules.h"
+
+namespace nnferry {
+namespace {
+
+/// Scales or zero points in float32, shaped to broadcast over a tensor of this type.
+template <class T>
+ValueId along_channels(Builder& b, const Type& type, const std::vector<T>& values) {
+  Shape shape;
+  if (type.quantization.per_channel()) {
+    shape.assign(type.rank() - type.quantization.axis, 1);
+    shape[0] = std::ssize(values);
+  }
+  return b.constant(Tensor::of(values, shape).converted(DataType::Float32));
+}
+
+}  // namespace
+
+ValueId unfold_quantization(Rewriter& r, const Node& node) {
+  const Encoding real{DataType::Float32};
+  const Type& result = r.type(node.output());
+  if (node.op.is<Reinterpret>()) return kNone;
+  ValueIds inputs = node.inputs;
+  if (node.op.is<Cast>()) {
+    const Type& from = r.type(inputs[0]);
+    const bool is_direct = result.encoding() == real || from.encoding() == real;
+    return is_direct || (!from.quantized() && !result.quantized()) ? kNone : cast(r, cast(r, inputs[0], real), result);
+  }
+  for (ValueId& id : inputs) {
+    if (id != kNone && r.type(id).quantized()) id = cast(r, id, real);
+  }
+  return inputs != node.inputs || result.quantized() ? cast(r, r.add(node.op, inputs), result) : kNone;
+}
+
+ValueId expand_scaling(Rewriter& r, const Node& node) {
+  using enum Binary::Kind;
+  if (!node.op.is<Cast>()) return kNone;
+  const ValueId x = node.inputs[0];
+  const Type &from = r.type(x), &to = r.type(node.output()), &stored = from.quantized() ? from : to;
+  // Wider integers do not all fit in a float32.
+  if (!stored.quantized() || element_size(stored.dtype) > 2) return kNone;
+  const ValueId scale = along_channels(r, stored, stored.quantization.scales);
+  const ValueId zero = along_channels(r, stored, stored.quantization.zero_points);
+  if (from.quantized()) {
+    return r.binary(Mul, r.binary(Sub, cast(r, r.add(Reinterpret{{from.dtype}}, {x}), to), zero), scale);
+  }
+  const auto [least, greatest] = integer_range(to.dtype);
+  const ValueId steps = r.binary(Add, r.unary(Unary::Round, r.binary(Div, x, scale)), zero);
+  const ValueId saturated = r.add(Clamp{static_cast<float>(least), static_cast<float>(greatest)}, {steps});
+  return r.add(Reinterpret{to}, {cast(r, saturated, {to.dtype})});
+}
+
+ValueId merge_reinterpretations(Rewriter& r, const Node& node) {
+  const Node* inner = node.op.is<Reinterpret>() ? r.producer<Reinterpret>(node.inputs[0]) : nullptr;
+  return inner != nullptr ? r.add(node.op, inner->inputs) : kNone;
+}
+
+}  // namespace nnferry
