@@ -64,9 +64,7 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     : place(std::move(origin)), signature_was_chosen(!options.signature.empty()) {
   at_place(place, [&] {
     format = &source_format(bytes);
-    const bool is_folder = format == &tensorflow::saved_model_format() && !folder.empty();
-    file = is_folder ? tensorflow::read_saved_model(bytes, folder, options.signature)
-                     : format->read_in(folder, bytes, options.signature);
+    file = format->read_in(folder, bytes, options.signature);
     operator_counts = count_operators(file.graph);
     is_cut = cut(file.graph, *format, options);
   });

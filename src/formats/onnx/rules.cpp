@@ -12,20 +12,6 @@ namespace {
 
 using enum Binary::Kind;
 
-ValueId unfold_quantization(Rewriter& r, const Node& node) {
-  const Type& result = r.type(node.output());
-  const auto is_quantized = [&](ValueId id) { return id != kNone && r.type(id).quantized(); };
-  if (node.op.is<Reinterpret>() || (!result.quantized() && std::ranges::none_of(node.inputs, is_quantized)))
-    return kNone;
-  if (node.op.is<Cast>()) {
-    const bool is_direct = result.encoding() == kFloat32 || r.type(node.inputs[0]).encoding() == kFloat32;
-    return is_direct ? kNone : cast(r, cast(r, node.inputs[0], kFloat32), result);
-  }
-  ValueIds inputs = node.inputs;
-  for (ValueId& id : inputs) id = is_quantized(id) ? cast(r, id, kFloat32) : id;
-  return cast(r, r.add(node.op, inputs), result);
-}
-
 /// The type in which ONNX Runtime has kernels, and which gives the same results.
 DataType wide_type(DataType dtype) {
   using enum DataType;

@@ -5,6 +5,7 @@
 #include "formats/tensorflow/export.h"
 #include "formats/tensorflow/functions.h"
 #include "formats/tensorflow/reader.h"
+#include "formats/tensorflow/saved_model.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -63,6 +64,11 @@ class SavedModelFormat final : public TensorFlowFormat {
 
   ModelFile read(const Buffer& /*bytes*/, const std::string& /*signature*/) const override {
     fail("a SavedModel is a folder, and cannot be read from bytes alone; load it by its path");
+  }
+
+  ModelFile read_in(const std::filesystem::path& folder, const Buffer& bytes,
+                    const std::string& signature) const override {
+    return folder.empty() ? read(bytes, signature) : read_saved_model(bytes, folder, signature);
   }
 };
 

@@ -7,7 +7,7 @@ namespace nnferry::tensorflow {
 const Format& format();
 /// The same, but it writes text.
 const Format& text_format();
-/// It has the operators of `format`, and is read by `read_saved_model`.
+/// It has the operators of `format`.
 const Format& saved_model_format();
 
 }  // namespace nnferry::tensorflow
