@@ -115,6 +115,14 @@ def test_calls_in_a_graphdef(feeds):
         assert_close(run_nnferry(path, feeds), {"Identity": tf.subtract(*outer(feeds["x"])).numpy()})
 
 
+@pytest.mark.parametrize(("calls", "status", "message"), [(1, 3, "recursion"), (2, 2, "past the limit")])
+def test_a_function_that_calls_itself(calls, status, message):
+    nodes = "".join(f'node_def {{ name: "n{i}" op: "f" }}' for i in range(calls))
+    library = f'library {{ function {{ signature {{ name: "f" }} {nodes} }} }}'
+    Path("model.pbtxt").write_text('node { name: "call" op: "f" }' + library)
+    assert message in nnferry("inspect", "model.pbtxt", status=status)
+
+
 def test_a_variable_without_a_checkpoint_is_refused(feeds):
     path = freeze(lambda x: x * v1.Variable(2.0), [feeds["x"]]).write()
     assert "no checkpoint holds its value" in nnferry("bench", path, status=3)
