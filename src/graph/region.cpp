@@ -14,7 +14,9 @@ using Axis = Region::Axis;
 /// Moves items of a fixed size, with strides in bytes. Goes in square blocks, so that a transposition stays in cache.
 template <size_t kBytes>
 void copy_items(const std::byte* from, std::byte* to, Axis rows, Axis columns) {
-  const int64_t block = std::abs(columns.from) > 64 ? 16 : columns.size;
+  // A few channels are too short for an inner loop.
+  if (columns.size < 8 && rows.size > columns.size) std::swap(rows, columns);
+  const int64_t block = std::max(std::abs(columns.from), columns.to) > 64 ? 16 : 1024;
   for (int64_t top = 0; top < rows.size; top += 64) {
     for (int64_t left = 0; left < columns.size; left += block) {
       const int64_t right = std::min(left + block, columns.size);

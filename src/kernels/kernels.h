@@ -192,6 +192,8 @@ struct Kernels {
   /// Bytes are flipped by `flip` on the way, which is 0x80 for signed ones.
   void (*dequantize)(const uint8_t* in, int64_t size, uint8_t flip, float scale, float zero_point, float* out);
   void (*quantize)(const float* in, int64_t size, uint8_t flip, float scale, float zero_point, uint8_t* out);
+  void (*dequantize_shorts)(const int16_t* in, int64_t size, float scale, float zero_point, float* out);
+  void (*quantize_shorts)(const float* in, int64_t size, float scale, float zero_point, int16_t* out);
   void (*flip_sign)(const uint8_t* in, int64_t size, uint8_t* out);
 };
 

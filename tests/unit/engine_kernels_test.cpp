@@ -213,10 +213,10 @@ TEST(Kernels, ChainsOnBytesBecomeOneExactTable) {
 }
 
 TEST(Kernels, QuantiseAndDequantise) {
-  for (const DataType dtype : {DataType::Int8, DataType::UInt8}) {
+  for (const DataType dtype : {DataType::Int8, DataType::UInt8, DataType::Int16}) {
     RandomGraph g(0, dtype);
     g.ties = 0;
-    const ValueId real = g.feed_tensor(g.tensor({7, 53}, {DataType::Float32}, 2));
+    const ValueId real = g.feed_tensor(g.tensor({7, 53}, {DataType::Float32}, dtype == DataType::Int16 ? 500 : 2));
     g.check({cast(g, real, g.encoding(1)), cast(g, g.feed({7, 53}), {DataType::Float32})}, "dequantize");
   }
 }

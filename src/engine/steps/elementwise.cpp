@@ -171,22 +171,31 @@ StepPtr lookup_step(const Site& site, const Lookup& lookup) {
 
 StepPtr cast_step(const Site& site) {
   const bool widens = site.output().dtype == DataType::Float32;
-  const Type &bytes = widens ? site.input() : site.output(), &floats = widens ? site.output() : site.input();
-  const Quantization& q = bytes.quantization;
-  if (floats.dtype != DataType::Float32 || (bytes.dtype != DataType::UInt8 && bytes.dtype != DataType::Int8) ||
-      q.per_channel() || (q.empty() && !widens))
-    return nullptr;
-  const uint8_t flip = bytes.dtype == DataType::Int8 ? 0x80 : 0;
+  const Type &integers = widens ? site.input() : site.output(), &floats = widens ? site.output() : site.input();
+  const Quantization& q = integers.quantization;
+  if (floats.dtype != DataType::Float32 || q.per_channel() || (q.empty() && !widens)) return nullptr;
+  const uint8_t flip = integers.dtype == DataType::Int8 ? 0x80 : 0;
   const float scale = q.empty() ? 1 : q.scales[0], zero = static_cast<float>((q.empty() ? 0 : q.zero_points[0]) + flip);
   const kernels::Kernels* k = &site.kernels;
-  if (widens) {
-    return stretch_step<uint8_t, float>(site, "dequantize", [=](const uint8_t* from, int64_t count, float* to) {
-      k->dequantize(from, count, flip, scale, zero, to);
-    });
+  if (integers.dtype == DataType::Int16) {
+    const auto widen = [=](const int16_t* from, int64_t count, float* to) {
+      k->dequantize_shorts(from, count, scale, zero, to);
+    };
+    const auto narrow = [=](const float* from, int64_t count, int16_t* to) {
+      k->quantize_shorts(from, count, scale, zero, to);
+    };
+    return widens ? stretch_step<int16_t, float>(site, "dequantize", widen)
+                  : stretch_step<float, int16_t>(site, "quantize", narrow);
   }
-  return stretch_step<float, uint8_t>(site, "quantize", [=](const float* from, int64_t count, uint8_t* to) {
+  if (integers.dtype != DataType::UInt8 && integers.dtype != DataType::Int8) return nullptr;
+  const auto widen = [=](const uint8_t* from, int64_t count, float* to) {
+    k->dequantize(from, count, flip, scale, zero, to);
+  };
+  const auto narrow = [=](const float* from, int64_t count, uint8_t* to) {
     k->quantize(from, count, flip, scale, zero, to);
-  });
+  };
+  return widens ? stretch_step<uint8_t, float>(site, "dequantize", widen)
+                : stretch_step<float, uint8_t>(site, "quantize", narrow);
 }
 
 }  // namespace

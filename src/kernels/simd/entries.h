@@ -29,6 +29,8 @@ void sum_rows(const float* in, int64_t rows, int64_t size, float divisor, float*
 void lookup(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out);
 void dequantize(const uint8_t* in, int64_t size, uint8_t flip, float scale, float zero_point, float* out);
 void quantize(const float* in, int64_t size, uint8_t flip, float scale, float zero_point, uint8_t* out);
+void dequantize_shorts(const int16_t* in, int64_t size, float scale, float zero_point, float* out);
+void quantize_shorts(const float* in, int64_t size, float scale, float zero_point, int16_t* out);
 void flip_sign(const uint8_t* in, int64_t size, uint8_t* out);
 
 }  // namespace nnferry::kernels::NNFERRY_ISA

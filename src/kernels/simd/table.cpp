@@ -35,6 +35,8 @@ extern constexpr Kernels kKernels{
     .lookup = lookup,
     .dequantize = dequantize,
     .quantize = quantize,
+    .dequantize_shorts = dequantize_shorts,
+    .quantize_shorts = quantize_shorts,
     .flip_sign = flip_sign,
 };
 

@@ -1,4 +1,4 @@
-// Conversions from, to and between bytes.
+// Conversions from, to and between quantised elements.
 #include "kernels/simd/entries.h"
 #include "kernels/simd/functions.h"
 
@@ -50,6 +50,20 @@ HWY_INLINE void map_bytes(const uint8_t* in, int64_t size, uint8_t* HWY_RESTRICT
   }
 }
 
+constexpr hn::Rebind<int16_t, hn::ScalableTag<float>> kShortPerLane;
+
+HWY_INLINE Floats real_of(Ints stored, float scale, float zero_point) {
+  return hn::Mul(hn::Sub(hn::ConvertTo(kFloat, stored), splat(zero_point)), splat(scale));
+}
+
+/// A NaN becomes the zero point.
+HWY_INLINE Ints stored_of(Floats real, float scale, float zero_point, float low, float high) {
+  const Floats steps = hn::Div(real, splat(scale));
+  const Floats fitting =
+      clamp(hn::IfThenElseZero(hn::Eq(steps, steps), steps), splat(low - zero_point), splat(high - zero_point));
+  return hn::Add(hn::NearestInt(fitting), hn::Set(kInt, static_cast<int32_t>(zero_point)));
+}
+
 }  // namespace
 
 void lookup(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out) {
@@ -65,20 +79,35 @@ void flip_sign(const uint8_t* in, int64_t size, uint8_t* out) {
 void dequantize(const uint8_t* in, int64_t size, uint8_t flip, float scale, float zero_point, float* out) {
   for (int64_t i = 0; i < size; i += kLanes) {
     const Part part(size - i);
-    const Floats stored = hn::ConvertTo(kFloat, hn::Xor(part.load(in + i), hn::Set(kInt, flip)));
-    part.store(hn::Mul(hn::Sub(stored, splat(zero_point)), splat(scale)), out + i);
+    part.store(real_of(hn::Xor(part.load(in + i), hn::Set(kInt, flip)), scale, zero_point), out + i);
   }
 }
 
 void quantize(const float* in, int64_t size, uint8_t flip, float scale, float zero_point, uint8_t* out) {
   for (int64_t i = 0; i < size; i += kLanes) {
     const Part part(size - i);
-    const Floats steps = hn::Div(part.load(in + i), splat(scale));
-    const Floats fitting =
-        clamp(hn::IfThenElseZero(hn::Eq(steps, steps), steps), splat(-zero_point), splat(255 - zero_point));
-    const Floats stored = hn::Add(hn::Add(fitting, splat(kRounder)), splat(zero_point));
-    part.store(hn::Xor(hn::BitCast(kInt, stored), hn::Set(kInt, flip)), out + i);
+    part.store(hn::Xor(stored_of(part.load(in + i), scale, zero_point, 0, 255), hn::Set(kInt, flip)), out + i);
   }
+}
+
+void dequantize_shorts(const int16_t* in, int64_t size, float scale, float zero_point, float* out) {
+  int16_t last[kLanes] = {};
+  const int64_t whole = size / kLanes * kLanes;
+  __builtin_memcpy(last, in + whole, (size - whole) * sizeof(int16_t));
+  for (int64_t i = 0; i < size; i += kLanes) {
+    const Ints stored = hn::PromoteTo(kInt, hn::LoadU(kShortPerLane, i < whole ? in + i : last));
+    Part(size - i).store(real_of(stored, scale, zero_point), out + i);
+  }
+}
+
+void quantize_shorts(const float* in, int64_t size, float scale, float zero_point, int16_t* out) {
+  int16_t last[kLanes] = {};
+  const int64_t whole = size / kLanes * kLanes;
+  for (int64_t i = 0; i < size; i += kLanes) {
+    const Ints stored = stored_of(Part(size - i).load(in + i), scale, zero_point, -32768, 32767);
+    hn::StoreU(hn::DemoteTo(kShortPerLane, stored), kShortPerLane, i < whole ? out + i : last);
+  }
+  __builtin_memcpy(out + whole, last, (size - whole) * sizeof(int16_t));
 }
 
 }  // namespace nnferry::kernels::NNFERRY_ISA
