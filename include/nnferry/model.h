@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nnferry/error.h"
+#include "nnferry/facts.h"
 #include "nnferry/tensor.h"
 
 namespace nnferry {
@@ -31,7 +32,7 @@ class NNFERRY_API Model {
   static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
   static Model from_bytes(const Buffer& bytes, const LoadOptions& options = {});
 
-  /// "tflite" or "graphdef".
+  /// Such as "tflite" or "graphdef".
   const std::string& format() const;
   const std::vector<TensorInfo>& inputs() const;
   /// The first call works out the types, which takes a pass over the model.
@@ -43,6 +44,12 @@ class NNFERRY_API Model {
   std::vector<std::string> signatures() const;
   /// How often each operator occurs in the top-level graph, by the file's own names.
   std::map<std::string, int> operator_counts() const;
+  /// What else the file says, of the whole and of one input or output. Each format's page in the docs lists its facts.
+  const Facts& facts() const;
+  Facts facts_of(const TensorInfo& port) const;
+  /// Why the file can only be inspected, as when it is compiled for a chip. Empty for other files, even those with
+  /// unsupported operators.
+  const std::string& obstacle() const;
 
   struct Impl;
   const Impl& impl() const { return *impl_; }

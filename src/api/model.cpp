@@ -70,6 +70,7 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
   });
   format_name = format->name();
   if (is_cut) operator_counts = count_operators(file.graph);
+  if (file.operator_counts) operator_counts = *file.operator_counts;
   for (const Port& port : file.graph.inputs) inputs.push_back(describe(port, file.graph.type(port.value)));
 }
 
@@ -86,6 +87,7 @@ bool Model::Impl::states_scales() const {
 }
 
 Graph Model::Impl::lowered(Inputs fed, Builder::Weights weights) const {
+  if (!file.obstacle.empty()) refuse("{}", file.obstacle);
   std::optional<Graph> ranked;
   for (size_t i = 0; i < fed.size(); ++i) {
     if (inputs[i].shape) continue;
@@ -121,6 +123,13 @@ const std::string& Model::format() const { return impl_->format_name; }
 const std::vector<TensorInfo>& Model::inputs() const { return impl_->inputs; }
 const std::vector<TensorInfo>& Model::outputs() const { return impl_->outputs(); }
 std::map<std::string, int> Model::operator_counts() const { return impl_->operator_counts; }
+const Facts& Model::facts() const { return impl_->file.facts; }
+const std::string& Model::obstacle() const { return impl_->file.obstacle; }
+
+Facts Model::facts_of(const TensorInfo& port) const {
+  const auto found = impl_->file.port_facts.find(port.name);
+  return found == impl_->file.port_facts.end() ? Facts() : found->second;
+}
 
 std::vector<std::string> Model::output_names() const {
   std::vector<std::string> names;

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "commands.h"
-#include "json.h"
+#include "facts.h"
 #include "table.h"
 
 namespace nnferry::cli {
 namespace {
 
-Json to_json(const std::vector<TensorInfo>& ports) {
+Json ports_as_json(const Model& model, const std::vector<TensorInfo>& ports) {
   Json list = Json::array();
   for (const TensorInfo& port : ports) {
     Json shape = port.shape ? Json::array() : Json();
@@ -20,6 +20,7 @@ Json to_json(const std::vector<TensorInfo>& ports) {
     }
     list.push_back(
         {{"name", port.name}, {"dtype", to_string(port.dtype)}, {"shape", shape}, {"quantization", quantization}});
+    list.back().update(to_json(model.facts_of(port)));
   }
   return list;
 }
@@ -30,14 +31,14 @@ std::string describe(const Quantization& q) {
   return fmt::format("scale {}, zero point {}", q.scales[0], q.zero_points[0]);
 }
 
-void print_ports(std::string_view heading, const std::vector<TensorInfo>& ports) {
+void print_ports(std::string_view heading, const Model& model, const std::vector<TensorInfo>& ports) {
   std::vector<Row> rows;
   for (const TensorInfo& port : ports) {
     rows.push_back({port.name, to_string(port.dtype), port.shape ? to_string(*port.shape) : "unknown rank",
-                    describe(port.quantization)});
+                    describe(port.quantization), on_one_line(model.facts_of(port))});
   }
   fmt::print("{}:\n", heading);
-  print_table(rows, "llll");
+  print_table(rows, "lllll");
 }
 
 std::vector<std::string> unsupported_operators(const Model& model) {
@@ -55,25 +56,32 @@ std::vector<std::string> unsupported_operators(const Model& model) {
 Status inspect(const Arguments& arguments) {
   const Model model = arguments.load(arguments.model);
   const std::vector<std::string> unsupported = unsupported_operators(model), signatures = model.signatures();
+  const bool runs = model.obstacle().empty();
   if (arguments.json) {
-    print_json({{"format", model.format()},
-                {"inputs", to_json(model.inputs())},
-                {"outputs", to_json(model.outputs())},
+    Json report{{"format", model.format()},
+                {"inputs", ports_as_json(model, model.inputs())},
+                {"outputs", ports_as_json(model, model.outputs())},
                 {"operators", model.operator_counts()},
                 {"unsupported_operators", unsupported},
-                {"signatures", signatures}});
+                {"signatures", signatures},
+                {"obstacle", runs ? Json() : Json(model.obstacle())}};
+    report.update(to_json(model.facts()));
+    print_json(report);
     return Status::Done;
   }
   fmt::print("format: {}\n", model.format());
   if (!signatures.empty()) fmt::print("signatures: {}\n", harmless(fmt::format("{}", fmt::join(signatures, ", "))));
-  print_ports("inputs", model.inputs());
-  print_ports("outputs", model.outputs());
+  print_ports("inputs", model, model.inputs());
+  print_ports("outputs", model, model.outputs());
   std::vector<Row> rows;
   for (const auto& [name, count] : model.operator_counts()) {
-    rows.push_back({std::to_string(count), name, std::ranges::binary_search(unsupported, name) ? "not supported" : ""});
+    const bool is_missing = runs && std::ranges::binary_search(unsupported, name);
+    rows.push_back({std::to_string(count), name, is_missing ? "not supported" : ""});
   }
   fmt::print("operators:\n");
   print_table(rows, "rll");
+  print_facts(model.facts());
+  if (!runs) fmt::print("cannot run: {}\n", harmless(model.obstacle()));
   return Status::Done;
 }
 

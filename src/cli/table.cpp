@@ -18,13 +18,13 @@ std::string harmless(std::string_view text) {
   return shown;
 }
 
-void print_table(const std::vector<Row>& rows, std::string_view alignment) {
+void print_table(const std::vector<Row>& rows, std::string_view alignment, const std::string& indent) {
   std::vector<size_t> widths(alignment.size());
   for (const Row& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   for (const Row& row : rows) {
-    std::string line;
+    std::string line = indent;
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string padding(widths[i] - row[i].size(), ' ');
       line += "  " + (alignment[i] == 'l' ? row[i] + padding : padding + row[i]);

@@ -13,6 +13,6 @@ using Row = std::vector<std::string>;
 std::string harmless(std::string_view text);
 
 /// Prints indented columns. `alignment` has an 'l' or an 'r' for each.
-void print_table(const std::vector<Row>& rows, std::string_view alignment);
+void print_table(const std::vector<Row>& rows, std::string_view alignment, const std::string& indent = "");
 
 }  // namespace nnferry::cli

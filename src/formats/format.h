@@ -10,6 +10,7 @@
 
 #include "graph/foreign.h"
 #include "graph/graph.h"
+#include "nnferry/facts.h"
 
 namespace nnferry {
 
@@ -30,6 +31,14 @@ struct ModelFile {
   /// What the file holds besides the graph. It is carried into a file of the same format only.
   std::map<std::string, Buffer> metadata, attachments;
   std::map<std::string, UsageHints> hints;  ///< By the name of a value. Read from the metadata, and never written.
+
+  /// What else `inspect` shows: of the file, and of its inputs and outputs by their names. Never written.
+  Facts facts;
+  std::map<std::string, Facts> port_facts;
+  /// For a file that lists its operators but not the edges between them. Otherwise the graph's nodes are counted.
+  std::optional<std::map<std::string, int>> operator_counts;
+  /// Why no part of the model can be run or converted, and what to do instead. Else empty.
+  std::string obstacle;
 };
 
 /// Translates one foreign node into core ops. Returns its results, of which the last ones may be left out.
