@@ -3,8 +3,8 @@
 #include <queue>
 #include <unordered_map>
 
+#include "formats/external_data.h"
 #include "formats/onnx/codec.h"
-#include "formats/onnx/external_data.h"
 #include "nnferry_onnx.pb.h"
 
 namespace nnferry::onnx {

@@ -55,24 +55,6 @@ Window sliding_window(Import& n, const Shape& sizes, bool may_defer = true) {
   return window;
 }
 
-Shape kernel_of(const Type& weights) {
-  require(weights.rank() > 2, "its weights {} have no window", weights.dims);
-  Shape sizes;
-  for (int i = 2; i < weights.rank(); ++i) sizes.push_back(weights.dims[i].value());
-  return sizes;
-}
-
-/// From [inputs, outputs per group, window...] to [outputs, window..., inputs per group].
-ValueId transposed_weights(Builder& b, ValueId weights, int64_t groups) {
-  Shape shape = kernel_of(b.type(weights));
-  const int64_t inputs = b.type(weights).dims[0].value(), outputs = b.type(weights).dims[1].value();
-  require(groups > 0 && inputs % groups == 0, "{} channels do not make {} groups", inputs, groups);
-  const ValueId grouped = reshape(b, weights, {groups, inputs / groups, outputs, product(shape)});
-  shape.insert(shape.begin(), groups * outputs);
-  shape.push_back(inputs / groups);
-  return reshape(b, transpose(b, grouped, {0, 2, 3, 1}), shape);
-}
-
 ValueId read_conv_transpose(Import& n) {
   Builder& b = n.b;
   Conv conv{stated_window(n, kernel_of(b.type(n[1]))), Conv::OutputsFirst, integer(n, "group", 1), true};
@@ -98,13 +80,6 @@ ValueId read_conv_transpose(Import& n) {
   }
   const ValueId weights = transposed_weights(b, n[1], conv.groups), size = concat(b, sizes, 0);
   return channels_to_first(b, b.add(conv, {channels_to_last(b, n[0]), weights, n.optional_input(2), kNone, size}));
-}
-
-/// The further padding that rounds the output's size up. No window may start behind the input.
-int64_t overhang(const WindowAxis& axis, Dim size) {
-  int64_t after = std::min(axis.after + axis.stride, axis.span()) - 1;
-  if (size.known()) after -= std::max<int64_t>(size.value() + axis.before + after - axis.span(), 0) % axis.stride;
-  return std::max<int64_t>(after - axis.after, 0);
 }
 
 ValueId pool(Import& n, Pool::Kind kind) {

@@ -1,10 +1,5 @@
 #include "formats/onnx/table.h"
 
-#include <cmath>
-#include <numeric>
-
-#include "ops/shape.h"
-
 namespace nnferry::onnx {
 
 Row::Row(std::string name, Reader read) : name(std::move(name)), read(std::move(read)) {}
@@ -44,42 +39,6 @@ Ints moved_list(Import& n, std::string_view name, size_t input, int since) {
     return integers(n, name);
   }
   return n.optional_input(input) == kNone ? Ints() : constant_ints(n.b, n[input]);
-}
-
-Ints axis_range(int64_t first, int64_t end) {
-  Ints axes(std::max<int64_t>(end - first, 0));
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
-
-ValueId entry(Builder& b, ValueId list, int64_t index) { return slice_axis(b, list, 0, index, index + 1); }
-
-ValueId size_of(Builder& b, ValueId x, int axis) { return entry(b, b.add(ShapeOf{}, {x}), axis); }
-
-ValueId with_number(Builder& b, Binary::Kind kind, ValueId x, double number) {
-  const bool scales = kind == Binary::Mul || kind == Binary::Div, shifts = kind == Binary::Add || kind == Binary::Sub;
-  if ((scales && number == 1) || (shifts && number == 0)) return x;
-  if (!is_float(b.type(x).dtype) && number != std::trunc(number)) refuse("it applies {} to integers", number);
-  return b.binary(kind, x, b.scalar_like(x, number));
-}
-
-ValueId along_axis(Builder& b, ValueId vector, ValueId x, int axis) {
-  Shape shape(b.type(x).rank() - normalized_axis(axis, b.type(x).rank()), 1);
-  shape[0] = -1;
-  return reshape(b, vector, shape);
-}
-
-ValueId flatten(Builder& b, ValueId x, int axis) {
-  const Dims& dims = b.type(x).dims;
-  const Dim rows = element_count(Dims(dims.begin(), dims.begin() + axis));
-  const Dim columns = element_count(Dims(dims.begin() + axis, dims.end()));
-  if ((rows.known() || columns.known()) && rows != 0 && columns != 0) return reshape(b, x, to_shape({rows, columns}));
-  const auto count = [&](int first, int end) {
-    ValueId total = first < end ? size_of(b, x, first) : b.ints({1});
-    for (int i = first + 1; i < end; ++i) total = b.binary(Binary::Mul, total, size_of(b, x, i));
-    return total;
-  };
-  return b.add(Reshape{}, {x, concat(b, {count(0, axis), count(axis, b.type(x).rank())}, 0)});
 }
 
 }  // namespace nnferry::onnx

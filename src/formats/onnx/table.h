@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/import.h"
-#include "ops/compose.h"
+#include "ops/idioms.h"
 
 namespace nnferry::onnx {
 
@@ -43,19 +43,6 @@ Ints integers(Import& n, std::string_view name, const Ints& absent = {});
 int axis_of(Import& n, int64_t absent);
 /// A list that was an attribute, and is a constant input from the opset `since`. Empty if it is absent.
 Ints moved_list(Import& n, std::string_view name, size_t input, int since);
-
-/// first, first + 1, ..., end - 1.
-Ints axis_range(int64_t first, int64_t end);
-/// One entry of a list, as a list.
-ValueId entry(Builder& b, ValueId list, int64_t index);
-/// The size of an axis, as a list of one int32.
-ValueId size_of(Builder& b, ValueId x, int axis);
-/// `x` combined with a number.
-ValueId with_number(Builder& b, Binary::Kind kind, ValueId x, double number);
-/// A vector, shaped to broadcast along `axis` of `x`.
-ValueId along_axis(Builder& b, ValueId vector, ValueId x, int axis);
-/// The matrix whose rows are the axes before `axis`.
-ValueId flatten(Builder& b, ValueId x, int axis);
 
 /// With the window and the groups in the node's attributes.
 ValueId convolve(Import& n, ValueId x, ValueId weights, ValueId bias);

@@ -1,23 +1,13 @@
 #include "formats/tensorflow/codec.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
-#include <algorithm>
-#include <limits>
-
+#include "formats/protobuf.h"
 #include "graph/message.h"
 
 namespace nnferry::tensorflow {
 namespace {
-
-namespace protobuf = google::protobuf;
-
-constexpr size_t kLargestFile = std::numeric_limits<int>::max();  // protobuf's own limit
-
-int stream_size(std::string_view bytes) { return static_cast<int>(std::min(bytes.size(), kLargestFile)); }
 
 /// A node, with its name and then its operator: the fields 1, 1 and 2.
 bool is_binary(std::string_view bytes) {
@@ -30,60 +20,21 @@ bool is_binary(std::string_view bytes) {
   return has_node && enters(1) && in.Skip(length) && enters(2);
 }
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
-
-/// Keeps the first complaint, which protobuf would otherwise log.
-class Complaint final : public protobuf::io::ErrorCollector {
- public:
-  void AddError(int line, int /*column*/, const std::string& text) override {
-    if (first.empty()) first = message("line {}: {}", line + 1, text);
-  }
-  /// Unknown fields are warnings. Outside the parts that are skipped, a misspelt one would change the result.
-  void AddWarning(int line, int column, const std::string& text) override {
-    if (text.find(pb::Unread::descriptor()->full_name()) == std::string::npos) AddError(line, column, text);
-  }
-
-  std::string first;
-};
-
-/// A field of a GraphDef, and then its value.
 bool is_text(std::string_view bytes) {
-  constexpr size_t kLongestHeader = 1 << 16;
-  const std::string_view start = without_byte_order_mark(bytes).substr(0, kLongestHeader);
-  protobuf::io::ArrayInputStream stream(start.data(), stream_size(start));
-  Complaint complaint;
-  protobuf::io::Tokenizer tokens(&stream, &complaint);
-  tokens.set_comment_style(protobuf::io::Tokenizer::SH_COMMENT_STYLE);
-  const auto next = [&] { return tokens.Next() ? tokens.current().text : ""; };
-  const std::string field = next(), opening = next();
-  return (opening == "{" || opening == ":" || opening == "<") &&
-         pb::GraphDef::descriptor()->FindFieldByName(field) != nullptr;
-}
-
-void parse_text(std::string_view text, protobuf::Message& file) {
-  protobuf::io::ArrayInputStream stream(text.data(), stream_size(text));
-  Complaint complaint;
-  protobuf::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&complaint);
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(100);
-  const bool parsed = parser.Parse(&stream, &file);
-  require(parsed && complaint.first.empty(), "the {} text is cut short or damaged: {} Mend it, or export it again",
-          file.GetDescriptor()->name(), complaint.first);
+  return pb::GraphDef::descriptor()->FindFieldByName(first_field_of_text(bytes)) != nullptr;
 }
 
 template <class File>
 File parse_as(std::string_view bytes, bool binary) {
   const std::string& kind = File::descriptor()->name();
-  require(bytes.size() <= kLargestFile, "a {} cannot be larger than 2 GiB", kind);
+  require(bytes.size() <= kLargestMessage, "a {} cannot be larger than 2 GiB", kind);
   File file;
   if (binary) {
     require(file.ParseFromArray(bytes.data(), stream_size(bytes)),
             "the {} is truncated or damaged; fetch or export it again", kind);
   } else {
-    parse_text(without_byte_order_mark(bytes), file);
+    // Outside the parts that are skipped, a misspelt field would change the result.
+    parse_text(bytes, file, pb::Unread::descriptor()->full_name());
   }
   return file;
 }
@@ -107,7 +58,7 @@ pb::SavedModel parse_saved_model(std::string_view bytes) {
 
 std::string serialize(const pb::GraphDef& file, bool as_text) {
   const auto expect_fits = [](size_t size) {
-    if (size > kLargestFile) refuse("a GraphDef cannot be larger than 2 GiB, and this one needs {} bytes", size);
+    if (size > kLargestMessage) refuse("a GraphDef cannot be larger than 2 GiB, and this one needs {} bytes", size);
   };
   expect_fits(file.ByteSizeLong());
   if (!as_text) return file.SerializeAsString();

@@ -1,5 +1,6 @@
 // Activations, arithmetic, comparisons and reductions.
 #include "formats/tensorflow/export.h"
+#include "ops/idioms.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -60,10 +61,6 @@ Mapping softmax(bool log) {
     return e.op<Softmax>() != nullptr && e.op<Softmax>()->log == log && e.emit(e.operands());
   };
   return {as(Softmax{log}), {write, kReals}};
-}
-
-ValueId with_number(Builder& b, Binary::Kind kind, ValueId x, double number) {
-  return b.binary(kind, x, b.scalar_like(x, number));
 }
 
 ValueId read_leaky_relu(Import& n) { return with_number(n.b, PRelu, n[0], n.get<float>("alpha")); }

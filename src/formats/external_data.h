@@ -7,7 +7,7 @@
 
 #include "nnferry/buffer.h"
 
-namespace nnferry::onnx {
+namespace nnferry {
 
 class ExternalData {
  public:
@@ -24,4 +24,4 @@ class ExternalData {
   std::map<std::filesystem::path, Buffer> files_;
 };
 
-}  // namespace nnferry::onnx
+}  // namespace nnferry

@@ -1,10 +1,10 @@
-#include "formats/onnx/external_data.h"
+#include "formats/external_data.h"
 
 #include <charconv>
 
 #include "graph/message.h"
 
-namespace nnferry::onnx {
+namespace nnferry {
 namespace {
 
 size_t number(const std::map<std::string, std::string>& entries, const std::string& key, size_t absent) {
@@ -45,4 +45,4 @@ const Buffer& ExternalData::file(const std::string& location) {
   return known != files_.end() ? known->second : files_[path] = Buffer::read(path);
 }
 
-}  // namespace nnferry::onnx
+}  // namespace nnferry
