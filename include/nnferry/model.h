@@ -22,6 +22,9 @@ struct LoadOptions {
   std::map<std::string, Shape> shapes;
   /// Which of the model's signatures to use, if not the default one.
   std::string signature;
+  /// Makes each variable that lasts from run to run a further input, and its next value a further output, NAME_next.
+  /// One that does not start at zero also gets an output NAME_first.
+  bool expose_state = false;
 };
 
 /// A model as its file has it. It is immutable, cheap to copy, and owns its bytes: the file may change afterwards.

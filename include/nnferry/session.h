@@ -11,6 +11,8 @@ namespace nnferry {
 struct SessionOptions {
   /// Caps the threads of one run. 0 means as many as the process has CPUs, within its affinity and quota.
   int threads = 0;
+  /// A loop of the model that runs for longer ends the run with an error. 0 means 10 seconds.
+  double max_loop_seconds = 0;
 };
 
 /// Where the time of a run goes.
@@ -26,11 +28,13 @@ struct StepProfile {
 /// The instruction set that the kernels use, such as "avx2". The environment variable NNFERRY_MAX_ISA caps it.
 NNFERRY_API std::string instruction_set();
 
-/// A model made ready to run. Any number of threads may run one session at the same time.
+/// A model made ready to run, and its state: the variables and recurrent cells that last from one run to the next.
+/// Any number of threads may run one session at the same time; if the model has state, they take turns.
+/// Copies of a session are that same session.
 class NNFERRY_API Session {
  public:
-  /// Throws Unsupported with a list of all that the model needs and nnferry lacks. If the rank of an input is
-  /// unknown, the first run does.
+  /// Throws Unsupported with a list of all that the model needs and nnferry lacks. Where that depends on the
+  /// shapes of the inputs, a run does.
   explicit Session(const Model& model, const SessionOptions& options = {});
 
   const Model& model() const;
@@ -38,6 +42,9 @@ class NNFERRY_API Session {
   /// Inputs and outputs are in the model's order and in its own types: quantised ones are integers.
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
   NamedTensors run(const NamedTensors& inputs) const;
+
+  /// Puts the state back to what it was before the first run. A run that fails leaves it as it was.
+  void reset() const;
 
   /// The median time of each step over some runs.
   std::vector<StepProfile> profile(std::span<const Tensor> inputs, int runs) const;

@@ -36,7 +36,7 @@ struct Quantization {
 class NNFERRY_API Tensor {
  public:
   Tensor() = default;
-  /// Uninitialised elements.
+  /// Uninitialised numbers, or empty strings.
   Tensor(DataType dtype, Shape shape, Quantization quantization = {});
   /// Shares `bytes`, which are copied only if they are misaligned for the type.
   Tensor(DataType dtype, Shape shape, Buffer bytes, Quantization quantization = {});
@@ -54,6 +54,8 @@ class NNFERRY_API Tensor {
     return {data_type_of<T>, {}, Buffer::copy_of(&value, sizeof(T))};
   }
 
+  static Tensor of_strings(std::vector<std::string> values, Shape shape);
+
   /// False for a default-constructed tensor.
   explicit operator bool() const { return dtype_ != DataType::Unknown; }
   DataType dtype() const { return dtype_; }
@@ -61,6 +63,7 @@ class NNFERRY_API Tensor {
   int rank() const { return static_cast<int>(shape_.size()); }
   int64_t size() const { return size_; }
   const Quantization& quantization() const { return quantization_; }
+  /// Empty for strings.
   const Buffer& buffer() const { return buffer_; }
 
   /// The stored elements. Throws Error unless T is the tensor's type.
@@ -70,7 +73,12 @@ class NNFERRY_API Tensor {
     return {reinterpret_cast<T*>(buffer_.data()), static_cast<size_t>(size_)};
   }
 
+  /// Strings are any bytes, NULs included. Throws Error for a tensor of numbers.
+  std::span<std::string> strings() const;
+
   Tensor reshaped(Shape shape) const;
+  /// A tensor with elements of its own.
+  Tensor cloned() const;
   /// The same real numbers in another type: dequantised, then cast as in C or, given a quantisation, rounded to
   /// nearest even and saturated. Shares the elements if nothing changes.
   Tensor converted(DataType dtype, const Quantization& quantization = {}) const;

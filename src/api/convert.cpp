@@ -56,7 +56,13 @@ ModelFile simplified(const Model::Impl& source, const Format& target) {
            join(source.file.other_signatures));
   }
   const auto weights = source.format == &target ? Builder::Weights::KeptCompact : Builder::Weights::Folded;
-  ModelFile file{rewrite(source.lowered({}, weights), simplification_rules(), weights), source.file.signature};
+  ModelFile file{rewrite(source.lowered(weights), simplification_rules(), weights), source.file.signature};
+  if (!file.graph.state.empty() && !target.holds_state()) {
+    refuse(
+        "the model has state that lasts from run to run, such as \"{}\", which {} cannot hold; --expose-state makes it "
+        "inputs and outputs",
+        file.graph.inputs.back().name, target.name());
+  }
   if (keeps_extras(source, target)) {
     file.metadata = source.file.metadata;
     file.attachments = source.file.attachments;

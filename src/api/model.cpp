@@ -51,6 +51,16 @@ void check_shared_sizes(const Graph& graph, Inputs fed) {
   }
 }
 
+/// Leaves the state of a core graph to its user.
+void expose(Graph& core) {
+  const std::vector<Tensor> state = std::exchange(core.state, {});
+  for (size_t i = 0; i < state.size(); ++i) {
+    if (state[i].size() == 0 || Value::of(state[i]).uniform_value() == 0.0) continue;
+    const std::string& name = core.inputs[core.inputs.size() - state.size() + i].name;
+    core.outputs.push_back({name + "_first", core.add_value(Value::of(state[i]))});
+  }
+}
+
 }  // namespace
 
 std::string version() { return NNFERRY_VERSION; }
@@ -67,6 +77,7 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     file = format->read_in(folder, bytes, options.signature);
     operator_counts = count_operators(file.graph);
     is_cut = cut(file.graph, *format, options);
+    if (options.expose_state) expose_state();
   });
   format_name = format->name();
   if (is_cut) operator_counts = count_operators(file.graph);
@@ -86,16 +97,60 @@ bool Model::Impl::states_scales() const {
   return format != &tensorflow::format() && format != &tensorflow::saved_model_format();
 }
 
-Graph Model::Impl::lowered(Inputs fed, Builder::Weights weights) const {
-  if (!file.obstacle.empty()) refuse("{}", file.obstacle);
-  std::optional<Graph> ranked;
-  for (size_t i = 0; i < fed.size(); ++i) {
-    if (inputs[i].shape) continue;
-    if (!ranked) ranked = file.graph;
-    Type& type = ranked->values[ranked->inputs[i].value].type;
-    type = {type.encoding(), to_dims(Shape(fed[i].rank(), kOpen))};
+/// The file's graph gets ports that no node of it touches, so that users and writers see them like any others.
+void Model::Impl::expose_state() {
+  Graph core = lower(file.graph, *format);
+  expose(core);
+  Graph& graph = file.graph;
+  exposed_inputs_ = core.inputs.size() - graph.inputs.size();
+  exposed_outputs_ = core.outputs.size() - graph.outputs.size();
+  for (const auto ports : {&Graph::inputs, &Graph::outputs}) {
+    for (const Port& port : std::span(core.*ports).subspan((graph.*ports).size())) {
+      (graph.*ports).push_back({port.name, graph.add_value({port.name, core.type(port.value)})});
+    }
   }
-  return lower(ranked ? *ranked : file.graph, *format, weights);
+}
+
+Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights) const {
+  if (exposed_inputs_ == 0) return lower(foreign, *format, weights);
+  Graph own = foreign;
+  own.inputs.resize(own.inputs.size() - exposed_inputs_);
+  own.outputs.resize(own.outputs.size() - exposed_outputs_);
+  Graph core = lower(own, *format, weights);
+  expose(core);
+  if (core.inputs.size() != foreign.inputs.size())
+    refuse("which variables the model has depends on the sizes of its inputs");
+  return core;
+}
+
+Graph Model::Impl::lowered(Builder::Weights weights) const { return lowered(file.graph, weights); }
+
+std::optional<Graph> Model::Impl::lowered_for_any_input() const {
+  const auto all_inputs = [&](auto is_such) {
+    return std::ranges::all_of(file.graph.inputs,
+                               [&](const Port& port) { return is_such(file.graph.type(port.value)); });
+  };
+  try {
+    if (all_inputs(std::mem_fn(&Type::ranked))) return lowered();
+  } catch (const Unsupported&) {
+    if (all_inputs(std::mem_fn(&Type::is_static))) throw;
+  }
+  refuse_unknown_operators(file.graph, *format);
+  return {};
+}
+
+Graph Model::Impl::lowered_for(Inputs fed) const {
+  Graph foreign = file.graph;
+  const auto input_type = [&](size_t i) -> Type& { return foreign.values[foreign.inputs[i].value].type; };
+  for (size_t i = 0; i < fed.size(); ++i) {
+    if (!input_type(i).ranked) input_type(i) = {input_type(i), to_dims(Shape(fed[i].rank(), kOpen))};
+  }
+  try {
+    return lowered(foreign, Builder::Weights::Folded);
+  } catch (const Unsupported&) {
+    for (size_t i = 0; i < fed.size(); ++i) input_type(i).dims = to_dims(fed[i].shape());
+    return lowered(foreign, Builder::Weights::Folded);
+  }
 }
 
 void Model::Impl::check_inputs(Inputs fed) const {

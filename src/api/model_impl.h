@@ -23,12 +23,20 @@ struct Model::Impl {
   const std::vector<TensorInfo>& outputs() const;
   /// False for TensorFlow's formats, whose quantised inputs and outputs are bare integers.
   bool states_scales() const;
-  /// The core graph. An input of unknown rank takes that of the tensor fed to it, with every size open.
-  Graph lowered(Inputs fed = {}, Builder::Weights weights = Builder::Weights::Folded) const;
+  /// The core graph, for inputs as the model states them.
+  Graph lowered(Builder::Weights weights = Builder::Weights::Folded) const;
+  /// Nothing if it takes the ranks or the sizes of the inputs to tell whether the model is supported.
+  std::optional<Graph> lowered_for_any_input() const;
+  /// For inputs like these: of their ranks, and of their very sizes if open ones will not do.
+  Graph lowered_for(Inputs fed) const;
   /// Throws Error unless the tensors are what the inputs take.
   void check_inputs(Inputs fed) const;
 
  private:
+  void expose_state();
+  Graph lowered(const Graph& foreign, Builder::Weights weights) const;
+
+  size_t exposed_inputs_ = 0, exposed_outputs_ = 0;  ///< The last ports of the file's graph.
   mutable std::once_flag outputs_inferred_;
   mutable std::vector<TensorInfo> outputs_;
 };

@@ -36,6 +36,27 @@ Tensor as_read_by(const TensorInfo& input, const Tensor& tensor) {
   return {tensor.dtype(), tensor.shape(), tensor.buffer(), input.quantization};
 }
 
+/// A model with state gets its inputs a few times, so that the last results depend on what the state kept.
+constexpr int kStatefulRuns = 3;
+
+std::vector<Tensor> run_trial(const Engine& engine, Inputs inputs) {
+  NamedTensors state;
+  for (int run = 1; engine.has_state() && run < kStatefulRuns; ++run) engine.run(inputs, &state);
+  return engine.run(inputs, &state);
+}
+
+std::vector<Tensor> evaluate_trial(Graph graph, Inputs inputs) {
+  std::vector<Tensor> state = std::exchange(graph.state, {});
+  for (int run = 1;; ++run) {
+    std::vector<Tensor> all(inputs.begin(), inputs.end());
+    all.insert(all.end(), state.begin(), state.end());
+    std::vector<Tensor> results = evaluate(graph, all);
+    state.assign(results.end() - std::ssize(state), results.end());
+    results.resize(results.size() - state.size());
+    if (state.empty() || run == kStatefulRuns) return results;
+  }
+}
+
 double share_of_bound(const Difference& difference) {
   return difference.error / std::max(difference.bound, std::numeric_limits<double>::min());
 }
@@ -47,6 +68,7 @@ Reference::Reference(const Model::Impl& model, const CompareOptions& options) : 
   if (!options.inputs.empty()) model.check_inputs(options.inputs);
   Graph graph = lowered();
   quantized_ = computes_quantized(graph);
+  is_random_ = graph.has_node([](const Node& node) { return node.op.is_random(); });
   const Engine engine(std::move(graph), {options.threads, Runs::Few});
   if (!options.inputs.empty()) {
     add_trial(engine, "given", options.inputs);
@@ -62,7 +84,9 @@ void Reference::vary_open_sizes() {
   add_made_up_trials(Engine(lowered(), {options_.threads, Runs::Few}), /*positive=*/false, 1);
 }
 
-Graph Reference::lowered() const { return model_.lowered(options_.inputs); }
+Graph Reference::lowered() const {
+  return options_.inputs.empty() ? model_.lowered() : model_.lowered_for(options_.inputs);
+}
 
 void Reference::add_trial(const Engine& engine, std::string_view origin, std::vector<Tensor> inputs) {
   std::vector<std::string> shapes;
@@ -70,7 +94,7 @@ void Reference::add_trial(const Engine& engine, std::string_view origin, std::ve
     inputs[i] = as_read_by(model_.inputs[i], inputs[i]);
     shapes.push_back(to_string(inputs[i].shape()));
   }
-  std::vector<Tensor> results = engine.run(inputs);
+  std::vector<Tensor> results = run_trial(engine, inputs);
   const std::string description = inputs.empty() ? "no inputs" : message("{} {}", origin, join(shapes, " + "));
   trials_.push_back({description, std::move(inputs), std::move(results)});
 }
@@ -94,6 +118,7 @@ void Reference::add_made_up_trials(const Engine& engine, bool positive, size_t c
 }
 
 std::string Reference::why_no_verdict() const {
+  if (is_random_) return "the model has random operators";
   if (trials_.empty()) return message("the model does not run on made-up inputs ({})", first_failure_);
   const std::vector<Port>& outputs = model_.file.graph.outputs;
   if (outputs.empty()) return "the model has no outputs";
@@ -114,7 +139,7 @@ std::vector<Difference> Reference::differences(const Trial& trial, const std::ve
     Difference& apart = found.emplace_back(difference(trial.results[i], results[i], quantized));
     apart.output = model_.file.graph.outputs[i].name;
     if (apart.within_bound() || !std::isfinite(apart.error)) continue;
-    if (plain.empty()) plain = evaluate(lowered(), trial.inputs);
+    if (plain.empty()) plain = evaluate_trial(lowered(), trial.inputs);
     const double spread = difference(trial.results[i], plain[i], quantized).error;
     if (std::isfinite(spread)) apart.bound = std::max(apart.bound, kWidening * spread);
   }
@@ -134,23 +159,23 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
     }
     other.check_inputs(fed);
   }
-  Graph graph = other.lowered(feeds.empty() ? Inputs() : feeds[0]);
+  Graph graph = other.lowered_for(feeds.empty() ? Inputs() : feeds[0]);
   const bool quantized = quantized_ || computes_quantized(graph);
   const Engine engine(std::move(graph), {options_.threads, Runs::Few});
 
   Comparison comparison{.not_verified = why_no_verdict()};
-  for (size_t t = 0; t < trials_.size(); ++t) {
+  for (size_t t = 0; t < trials_.size() && !is_random_; ++t) {
     const auto compared = [&](const Trial& trial, const std::vector<Tensor>& unordered) {
       std::vector<Tensor> results;
       for (const size_t place : output_order) results.push_back(unordered[place]);
       return differences(trial, results, quantized);
     };
-    std::vector<Difference> found = compared(trials_[t], engine.run(feeds[t]));
+    std::vector<Difference> found = compared(trials_[t], run_trial(engine, feeds[t]));
     // One rounding that goes the other way can spread through a quantised model, and integer and float kernels do
     // round apart. Plain evaluation does the same arithmetic for both models.
     if (quantized && !std::ranges::all_of(found, &Difference::within_bound)) {
-      const Trial plain{{}, trials_[t].inputs, evaluate(lowered(), trials_[t].inputs)};
-      const std::vector<Difference> again = compared(plain, evaluate(other.lowered(feeds[t]), feeds[t]));
+      const Trial plain{{}, trials_[t].inputs, evaluate_trial(lowered(), trials_[t].inputs)};
+      const std::vector<Difference> again = compared(plain, evaluate_trial(other.lowered_for(feeds[t]), feeds[t]));
       if (std::ranges::all_of(again, &Difference::within_bound)) found = again;
     }
     comparison.trials.push_back(trials_[t].description);

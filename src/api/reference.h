@@ -39,7 +39,7 @@ class Reference {
 
   const Model::Impl& model_;
   const CompareOptions& options_;
-  bool quantized_ = false;
+  bool quantized_ = false, is_random_ = false;
   std::vector<Trial> trials_;
   std::string first_failure_;
 };

@@ -11,48 +11,73 @@
 namespace nnferry {
 
 struct Session::Impl {
-  Impl(Model source, int thread_limit) : model(std::move(source)), threads_(thread_limit) {
-    require(threads_ >= 0, "the number of threads is {}; give a positive one, or 0 for all CPUs", threads_);
-    if (std::ranges::all_of(model.inputs(), [](const TensorInfo& input) { return input.shape.has_value(); })) {
-      only_engine_ = at_place(model.impl().place, [&] { return make_engine({}); });
-    } else {
-      at_place(model.impl().place, [&] { refuse_unknown_operators(model.impl().file.graph, *model.impl().format); });
-    }
+  Impl(Model source, const SessionOptions& options)
+      : model(std::move(source)), options_{.threads = options.threads, .max_loop_seconds = options.max_loop_seconds} {
+    require(options.threads >= 0, "the number of threads is {}; give a positive one, or 0 for all CPUs",
+            options.threads);
+    require(options.max_loop_seconds >= 0, "the limit on loops is {} seconds", options.max_loop_seconds);
+    at_place(model.impl().place, [&] {
+      if (std::optional<Graph> graph = model.impl().lowered_for_any_input())
+        only_engine_ = make_engine(*std::move(graph));
+    });
   }
 
   const Model model;
 
-  const Engine& engine_for(Inputs inputs) const {
+  std::shared_ptr<const Engine> engine_for(Inputs inputs) const {
     model.impl().check_inputs(inputs);
-    if (only_engine_) return *only_engine_;
-    std::vector<int> ranks;
-    for (const Tensor& input : inputs) ranks.push_back(input.rank());
-    const std::scoped_lock lock(mutex_);
-    std::unique_ptr<Engine>& engine = engines_by_ranks_[ranks];
-    if (!engine) engine = make_engine(inputs);
-    return *engine;
+    if (only_engine_) return only_engine_;
+    std::vector<Shape> shapes, open;
+    for (const Tensor& input : inputs) {
+      shapes.push_back(input.shape());
+      open.emplace_back(input.rank(), kOpen);
+    }
+    const std::scoped_lock lock(engines_mutex_);
+    for (const auto* key : {&open, &shapes}) {
+      if (const auto known = engines_.find(*key); known != engines_.end()) return known->second;
+    }
+    Graph graph = model.impl().lowered_for(inputs);
+    const bool is_fixed =
+        std::ranges::all_of(graph.inputs, [&](const Port& port) { return graph.type(port.value).is_static(); });
+    if (engines_.size() == kEnginesKept) engines_.erase(engines_.begin());
+    return engines_[is_fixed ? shapes : open] = make_engine(std::move(graph));
+  }
+
+  std::vector<Tensor> run(Inputs inputs) const {
+    const auto engine = engine_for(inputs);
+    if (!engine->has_state()) return engine->run(inputs);
+    const std::scoped_lock lock(state_mutex_);
+    return engine->run(inputs, &state_);
+  }
+
+  void reset() const {
+    const std::scoped_lock lock(state_mutex_);
+    state_.clear();
   }
 
  private:
-  std::unique_ptr<Engine> make_engine(Inputs inputs) const {
-    return std::make_unique<Engine>(rewrite(model.impl().lowered(inputs), simplification_rules()),
-                                    EngineOptions{threads_});
+  static constexpr size_t kEnginesKept = 8;
+
+  std::shared_ptr<const Engine> make_engine(Graph graph) const {
+    return std::make_shared<Engine>(rewrite(std::move(graph), simplification_rules()), options_);
   }
 
-  const int threads_;
-  std::unique_ptr<Engine> only_engine_;
-  // Lowering needs ranks, so a model that does not state them all waits for its inputs.
-  mutable std::mutex mutex_;
-  mutable std::map<std::vector<int>, std::unique_ptr<Engine>> engines_by_ranks_;
+  const EngineOptions options_;
+  std::shared_ptr<const Engine> only_engine_;
+  // A model that cannot be lowered for any input waits for its inputs.
+  mutable std::mutex engines_mutex_, state_mutex_;
+  mutable std::map<std::vector<Shape>, std::shared_ptr<const Engine>> engines_;
+  mutable NamedTensors state_;
 };
 
-Session::Session(const Model& model, const SessionOptions& options)
-    : impl_(std::make_shared<Impl>(model, options.threads)) {}
+Session::Session(const Model& model, const SessionOptions& options) : impl_(std::make_shared<Impl>(model, options)) {}
+
+void Session::reset() const { impl_->reset(); }
 
 const Model& Session::model() const { return impl_->model; }
 
 std::vector<Tensor> Session::run(std::span<const Tensor> inputs) const {
-  return at_place(model().impl().place, [&] { return impl_->engine_for(inputs).run(inputs); });
+  return at_place(model().impl().place, [&] { return impl_->run(inputs); });
 }
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
@@ -63,7 +88,7 @@ NamedTensors Session::run(const NamedTensors& inputs) const {
 
 std::vector<StepProfile> Session::profile(std::span<const Tensor> inputs, int runs) const {
   require(runs > 0, "a profile needs at least one run, not {}", runs);
-  return at_place(model().impl().place, [&] { return impl_->engine_for(inputs).profile(inputs, runs); });
+  return at_place(model().impl().place, [&] { return impl_->engine_for(inputs)->profile(inputs, runs); });
 }
 
 NamedTensors name_outputs(const Model& model, const std::vector<Tensor>& outputs) {

@@ -40,7 +40,7 @@ std::vector<float> numbers_in(const std::string& text, const std::string& option
 }  // namespace
 
 Model Arguments::load(const std::string& path) const {
-  LoadOptions options{names_in(inputs), names_in(outputs), {}, signature};
+  LoadOptions options{names_in(inputs), names_in(outputs), {}, signature, expose_state};
   for (const std::string& text : shapes) {
     if (!options.shapes.insert(named_shape(text)).second) throw Error("--shape " + text + ": it has a shape already");
   }

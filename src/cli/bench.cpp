@@ -39,7 +39,7 @@ Timings measure(const Arguments& arguments) {
   Timings timings;
   Stopwatch watch;
   const Model model = arguments.load(arguments.model);
-  const Session session(model, {arguments.threads});
+  const Session session(model, arguments.session_options());
   timings.first_result = watch.lap();
 
   const std::vector<Tensor> inputs =

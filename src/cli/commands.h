@@ -18,6 +18,8 @@ struct Arguments {
   std::vector<std::string> inputs, outputs, shapes;
   std::string signature;
   int threads = 0;
+  bool expose_state = false;
+  double max_loop_seconds = 0;
 
   std::string range, mean, deviation, layout;
 
@@ -26,6 +28,7 @@ struct Arguments {
   bool json = false, profile = false, no_verify = false;
 
   Model load(const std::string& path) const;
+  SessionOptions session_options() const { return {threads, max_loop_seconds}; }
   PictureOptions picture_options() const;
   /// The tensors in the INPUT files, or none if there are no files.
   std::vector<Tensor> given_inputs(const Model& loaded) const;

@@ -76,9 +76,19 @@ class CommandLine {
     command.add_option("--signature", arguments_.signature, "Which signature of the model to use")
         ->type_name("KEY")
         ->group(group);
+    command.add_flag("--expose-state", arguments_.expose_state, "Make its state further inputs and outputs")
+        ->group(group);
     command.add_option("--threads", arguments_.threads, "The most threads to use (default: all CPUs)")
         ->type_name("N")
         ->check(CLI::Range(1, kMostThreads).description(""));
+  }
+
+  void add_limits(CLI::App& command) {
+    command
+        .add_option("--max-loop-seconds", arguments_.max_loop_seconds,
+                    "Stop a loop of the model after this long (default: 10)")
+        ->type_name("S")
+        ->check(CLI::Range(1e-3, 1e9).description(""));
   }
 
   void add_input_files(CLI::App& command, const std::string& if_none) {
@@ -115,6 +125,7 @@ class CommandLine {
     command.add_option("--labels", arguments_.labels, "Print the best five of these classes")->type_name("FILE");
     add_model_options(command);
     add_input_files(command, "");
+    add_limits(command);
   }
 
   void declare_convert() {
@@ -155,6 +166,7 @@ class CommandLine {
         ->check(CLI::Range(1, kMostRuns).description(""));
     command.add_flag("--profile", arguments_.profile, "Show the time, arithmetic rate and kernel of each step");
     command.add_flag("--json", arguments_.json, "Print JSON");
+    add_limits(command);
     add_model_options(command);
     add_input_files(command, kSeededHelp);
   }

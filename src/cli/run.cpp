@@ -93,7 +93,7 @@ void protect_model(const Arguments& arguments) {
 Status run(const Arguments& arguments) {
   protect_model(arguments);
   const Model model = arguments.load(arguments.model);
-  const Session session(model, {arguments.threads});
+  const Session session(model, arguments.session_options());
   const std::vector<Tensor> results =
       session.run(read_inputs(model, arguments.input_files, arguments.picture_options()));
   if (!arguments.labels.empty()) {

@@ -17,12 +17,15 @@ class Engine {
 
   /// The caller has checked the inputs' number, types and ranks, and the sizes that the graph fixes. Their stored
   /// elements are read with the quantisation of the graph's inputs, whatever the tensors say.
-  std::vector<Tensor> run(Inputs inputs) const;
+  /// `state` has the variables by name, and is brought up to date unless the run fails. Those that it lacks start
+  /// from their first values.
+  std::vector<Tensor> run(Inputs inputs, NamedTensors* state = nullptr) const;
+  bool has_state() const;
   std::vector<StepProfile> profile(Inputs inputs, int runs) const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace nnferry

@@ -13,6 +13,7 @@ struct EngineOptions {
   int threads = 1;  ///< 0 means all that the process may use.
   Runs runs = Runs::Many;
   const kernels::Kernels* kernels = nullptr;  ///< By default the best that the CPU has.
+  double max_loop_seconds = 0;                ///< 0 means the default.
 };
 
 }  // namespace nnferry

@@ -25,6 +25,12 @@ Encoding unsigned_form(Encoding type) {
 }
 
 Graph with_unsigned_activations(Graph source) {
+  for (Node& node : source.nodes) {
+    std::vector<Subgraph> bodies;
+    for (const Subgraph& body : node.op.bodies())
+      bodies.push_back(std::make_shared<Graph>(with_unsigned_activations(*body)));
+    if (!bodies.empty()) node.op = node.op.with_bodies(std::move(bodies));
+  }
   const auto is_odd = [](const Value& v) {
     return !v.constant && v.type.quantized() && !has_one_positive_scale(v.type);
   };
@@ -45,7 +51,7 @@ Graph with_unsigned_activations(Graph source) {
   }
   for (const Node& node : source.nodes) {
     b.set_name(node.name);
-    const bool reads_raw_bytes = node.op.is<Reinterpret>();
+    const bool reads_raw_bytes = node.op.is<Reinterpret>() || node.op.returns_results();
     ValueIds inputs;
     for (const ValueId id : node.inputs) {
       const bool is_weights = node.op.is<Conv>() && !inputs.empty() && id != kNone && source.values[id].constant;
@@ -53,8 +59,11 @@ Graph with_unsigned_activations(Graph source) {
     }
     const Encoding &declared = source.type(node.output()),
                    result = reads_raw_bytes ? declared : unsigned_form(declared);
-    mapped[node.output()] = b.add(node.op.is<Cast>() ? Op(Cast{result}) : node.op, inputs, result);
-    mapped[node.output()] = in_form(node.output(), true);
+    const ValueIds results = b.add_all(node.op.is<Cast>() ? Op(Cast{result}) : node.op, inputs, result);
+    for (size_t i = 0; i < results.size(); ++i) {
+      mapped[node.outputs[i]] = results[i];
+      mapped[node.outputs[i]] = in_form(node.outputs[i], true);
+    }
   }
   for (Port& port : source.outputs) {
     b.set_name(port.name);

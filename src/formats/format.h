@@ -76,6 +76,8 @@ class Format {
 
   /// The extension that picks this format as a target, or nothing if it cannot be written.
   virtual std::string extension() const { return ""; }
+  /// Whether `write` takes a graph with state.
+  virtual bool holds_state() const { return false; }
   /// Writes a file whose graph is of core ops, simplified already. Throws Unsupported, before the first byte, with a
   /// list of all that the format cannot express.
   virtual void write(ModelFile file, const Sink& sink) const;

@@ -1,82 +1,191 @@
 #include "formats/import.h"
 
 #include <algorithm>
+#include <ranges>
+
+#include "formats/variables.h"
 
 namespace nnferry {
 namespace {
 
 constexpr const char* kHeading = "the model needs what nnferry does not support";
+constexpr int kDeepestBody = 32;
+constexpr int64_t kMostNodesInBodies = 1 << 21;
+
+/// A body could not be lowered, for reasons that have been noted.
+struct Incomplete {};
+
+/// One lowering of a foreign graph. The results of a node that fails stay unmapped, and the nodes behind it are then
+/// checked by name alone.
+struct Scope {
+  const Graph& source;
+  std::vector<int> uses = source.use_counts();
+  ValueIds mapped = ValueIds(source.values.size(), kNone);
+  const Node* first_skipped = nullptr;
+};
+
+void note_unknown_operators(const Node& node, const Format& format, Refusals& refusals, std::set<const Graph*>& seen) {
+  if (format.reader(node.op.name()) == nullptr) return refusals.add(node.op.name(), node.name);
+  for (const auto& [name, attribute] : node.op.as<Foreign>()->attributes) {
+    const auto* body = std::get_if<Subgraph>(&attribute);
+    if (body == nullptr || !seen.insert(body->get()).second) continue;
+    for (const Node& inner : (*body)->nodes) note_unknown_operators(inner, format, refusals, seen);
+  }
+}
+
+}  // namespace
 
 class Lowering {
  public:
   Lowering(const Graph& source, const Format& format, Builder::Weights weights)
-      : source_(source), format_(format), builder_(weights), mapped_(source.values.size(), kNone) {
+      : builder(weights), format_(format), top_{source} {
     for (const Port& port : source.inputs) {
       const Type& type = source.type(port.value);
-      if (type.ranked) mapped_[port.value] = builder_.input(port, type);
+      if (type.ranked) top_.mapped[port.value] = builder.input(port, type);
     }
   }
 
-  /// The results of a node that fails stay unmapped, and the nodes behind it are then checked by name alone.
-  void translate(const Node& node) {
-    const Reader* reader = format_.reader(node.op.name());
-    if (reader == nullptr) return refusals_.add(node.op.name(), node.name);
-    const std::string& obstacle = node.op.as<Foreign>()->obstacle;
-    if (!obstacle.empty()) return refusals_.add(node.op.name() + ": " + obstacle, node.name);
-    ValueIds inputs;
-    for (const ValueId id : node.inputs) {
-      inputs.push_back(id == kNone ? kNone : mapped(id));
-      if (id != kNone && inputs.back() == kNone) return;
+  void translate(const Node& node) { translate(top_, node); }
+
+  ValueIds call(const Graph& body, const ValueIds& arguments) {
+    require(arguments.size() == body.inputs.size(), "its body takes {} values, not {}", body.inputs.size(),
+            arguments.size());
+    // Bodies are lowered once per call, and more often in loops, so that a small file could take forever.
+    if (depth_ == kDeepestBody) refuse("bodies nest deeper than {}", kDeepestBody);
+    if ((nodes_in_bodies_ += 1 + std::ssize(body.nodes)) > kMostNodesInBodies) {
+      refuse("its bodies expand past the limit of {} nodes", kMostNodesInBodies);
     }
-    try {
-      builder_.set_name(node.name);
-      Import import(builder_, source_, node, std::move(inputs));
-      const ValueIds results = (*reader)(import);
-      import.expect_all_consumed();
-      for (size_t i = 0; i < node.outputs.size(); ++i) {
-        if (mapped_[node.outputs[i]] != kNone) continue;  // the graph is cut here
-        if (i < results.size()) {
-          mapped_[node.outputs[i]] = results[i];
-        } else if (uses_[node.outputs[i]] > 0) {
-          refuse("its output {} is not computed", i);
-        }
-      }
-    } catch (const Unsupported& error) {
-      refusals_.add(node.op.name() + ": " + error.what(), node.name);
-    }
+    const std::string name = builder.name();
+    Scope scope{body};
+    checked_by_name_.insert(&body);
+    for (size_t i = 0; i < arguments.size(); ++i) scope.mapped[body.inputs[i].value] = arguments[i];
+    ++depth_;
+    const std::unique_ptr<int, void (*)(int*)> leave(&depth_, [](int* depth) { --*depth; });
+    for (const Node& node : body.nodes) at_place(node.place(), [&] { translate(scope, node); });
+    builder.set_name(name);
+    ValueIds results;
+    for (const Port& port : body.outputs) results.push_back(mapped(scope, port.value));
+    if (scope.first_skipped == nullptr && std::ranges::count(results, kNone) == 0) return results;
+    require(!refusals_.empty(), "its body reads a tensor that nothing computes");
+    throw Incomplete();
   }
 
   Graph finish() {
     refusals_.raise(kHeading);
-    std::vector<Port> outputs = source_.outputs;
+    std::vector<Port> outputs = top_.source.outputs;
     for (Port& port : outputs) {
-      port.value = mapped(port.value);
+      port.value = mapped(top_, port.value);
       require(port.value != kNone, "the output \"{}\" depends on a tensor that nothing computes or feeds", port.name);
     }
-    return builder_.finish(std::move(outputs));
+    if (top_.first_skipped != nullptr)
+      fail("{} reads a tensor that nothing computes or feeds", top_.first_skipped->place());
+    return variables.finish(std::move(outputs));
   }
 
-  const Type& type(ValueId id) const { return mapped_[id] == kNone ? source_.type(id) : builder_.type(mapped_[id]); }
+  const Type& type(ValueId id) const {
+    return top_.mapped[id] == kNone ? top_.source.type(id) : builder.type(top_.mapped[id]);
+  }
+
+  Builder builder;
+  Variables variables{builder};
 
  private:
-  ValueId mapped(ValueId id) {
-    const Value& value = source_.values[id];
-    if (mapped_[id] == kNone && value.constant) {
-      builder_.set_name(value.name);
-      mapped_[id] = builder_.constant(value.constant);
+  void translate(Scope& scope, const Node& node) {
+    const Reader* reader = format_.reader(node.op.name());
+    const std::string& obstacle = node.op.as<Foreign>()->obstacle;
+    if (reader != nullptr && !obstacle.empty()) return refusals_.add(node.op.name() + ": " + obstacle, node.name);
+    ValueIds inputs;
+    bool ready = reader != nullptr;
+    for (const ValueId id : node.inputs) {
+      inputs.push_back(id == kNone ? kNone : mapped(scope, id));
+      ready &= id == kNone || inputs.back() != kNone;
     }
-    return mapped_[id];
+    if (!ready) {
+      if (scope.first_skipped == nullptr) scope.first_skipped = &node;
+      return note_unknown_operators(node, format_, refusals_, checked_by_name_);
+    }
+    try {
+      builder.set_name(node.name);
+      Import import(*this, scope.source, node, std::move(inputs));
+      const ValueIds results = (*reader)(import);
+      import.expect_all_consumed();
+      for (size_t i = 0; i < node.outputs.size(); ++i) {
+        ValueId& result = scope.mapped[node.outputs[i]];
+        if (result != kNone) continue;  // the graph is cut here
+        if (i < results.size()) result = results[i];
+        if (result == kNone && scope.uses[node.outputs[i]] > 0) refuse("its output {} is not computed", i);
+      }
+    } catch (const Unsupported& error) {
+      refusals_.add(node.op.name() + ": " + error.what(), node.name);
+    } catch (const Incomplete&) {
+      note_unknown_operators(node, format_, refusals_, checked_by_name_);  // in the bodies that were not reached
+    }
   }
 
-  const Graph& source_;
+  ValueId mapped(Scope& scope, ValueId id) {
+    const Value& value = scope.source.values[id];
+    if (scope.mapped[id] == kNone && value.constant) {
+      builder.set_name(value.name);
+      scope.mapped[id] = builder.constant(value.constant);
+    }
+    return scope.mapped[id];
+  }
+
   const Format& format_;
-  const std::vector<int> uses_ = source_.use_counts();
-  Builder builder_;
-  ValueIds mapped_;
+  Scope top_;
   Refusals refusals_;
+  std::set<const Graph*> checked_by_name_;
+  int depth_ = 0;
+  int64_t nodes_in_bodies_ = 0;
 };
 
-}  // namespace
+Import::Import(Lowering& lowering, const Graph& source, const Node& node, ValueIds inputs)
+    : b(lowering.builder),
+      variables(lowering.variables),
+      lowering_(lowering),
+      source_(source),
+      node_(node),
+      inputs_(std::move(inputs)) {}
+
+ValueIds Import::call(const Graph& body, const ValueIds& arguments) { return lowering_.call(body, arguments); }
+
+/// What the body hands on is not carried, so that weights and handles are constants inside it.
+ValueIds Import::repeat(const Graph& condition, const Graph& body, const ValueIds& first) {
+  require(body.outputs.size() >= first.size() && body.inputs.size() == first.size() && condition.outputs.size() == 1,
+          "its condition or body does not fit its {} inputs", first.size());
+  std::vector<size_t> changing;
+  for (size_t i = 0; i < first.size(); ++i) {
+    if (!hands_on(body, i, i)) changing.push_back(i);
+  }
+  const auto picked = [&](const ValueIds& all) {
+    ValueIds carried;
+    for (const size_t i : changing) carried.push_back(all[i]);
+    return carried;
+  };
+  const auto completed = [&](const ValueIds& carried) {
+    ValueIds all = first;
+    for (size_t i = 0; i < changing.size(); ++i) all[changing[i]] = carried[i];
+    return all;
+  };
+  const ValueIds last = variables.loop(call(condition, first)[0], picked(first), [&](const ValueIds& carried) {
+    const ValueIds given = call(body, completed(carried)), next = picked(given);
+    return Iteration{call(condition, completed(next))[0], next, {given.begin() + std::ssize(first), given.end()}};
+  });
+  ValueIds results = completed(last);
+  results.insert(results.end(), last.begin() + std::ssize(changing), last.end());
+  return results;
+}
+
+bool hands_on(const Graph& body, size_t input, size_t output) {
+  ValueId id = body.outputs.at(output).value;
+  for (const Node& node : body.nodes | std::views::reverse) {
+    const auto place = std::ranges::find(node.outputs, id);
+    if (place == node.outputs.end()) continue;
+    if (node.op.name() != "Identity" && node.op.name() != "IdentityN") return false;
+    id = node.input(place - node.outputs.begin());
+  }
+  return id == body.inputs.at(input).value;
+}
 
 ValueId Import::operator[](size_t index) const {
   require(optional_input(index) != kNone, "its input {} is missing", index);
@@ -121,9 +230,8 @@ void Refusals::raise(const std::string& heading) const {
 
 void refuse_unknown_operators(const Graph& foreign, const Format& format) {
   Refusals refusals;
-  for (const Node& node : foreign.nodes) {
-    if (format.reader(node.op.name()) == nullptr) refusals.add(node.op.name(), node.name);
-  }
+  std::set<const Graph*> seen;
+  for (const Node& node : foreign.nodes) note_unknown_operators(node, format, refusals, seen);
   refusals.raise(kHeading);
 }
 

@@ -8,14 +8,24 @@
 
 namespace nnferry {
 
+class Lowering;
+class Variables;
+
 /// What a Reader sees of one node. Every attribute must be read or ignored by name: one left over refuses the node.
 class Import {
  public:
-  Import(Builder& builder, const Graph& source, const Node& node, ValueIds inputs)
-      : b(builder), source_(source), node_(node), inputs_(std::move(inputs)) {}
+  Import(Lowering& lowering, const Graph& source, const Node& node, ValueIds inputs);
 
   Builder& b;
+  Variables& variables;
 
+  /// Lowers a foreign body in place, on these values. Branches and loops are built with `variables`.
+  ValueIds call(const Graph& body, const ValueIds& arguments);
+  /// Repeats `body` on the values while `condition` holds of them. Both are foreign graphs.
+  /// Results of the body beyond the next values are stacked, and their stacks follow the last values.
+  ValueIds repeat(const Graph& condition, const Graph& body, const ValueIds& first);
+
+  const Node& node() const { return node_; }
   const Foreign& op() const { return *node_.op.as<Foreign>(); }
   /// The operands, as values of the builder. Absent ones are kNone.
   const ValueIds& inputs() const { return inputs_; }
@@ -42,16 +52,21 @@ class Import {
  private:
   const Attribute& take(std::string_view attribute);
 
+  Lowering& lowering_;
   const Graph& source_;
   const Node& node_;
   ValueIds inputs_;
   std::set<std::string, std::less<>> consumed_;
 };
 
+/// Whether a foreign body gives one of its inputs back as it is, through Identity nodes at most.
+bool hands_on(const Graph& body, size_t input, size_t output);
+
 /// Gathers refusals, so that a user learns of all of them at once.
 class Refusals {
  public:
   void add(const std::string& what, const std::string& node);
+  bool empty() const { return entries_.empty(); }
   /// Throws Unsupported, with a line per kind of refusal under the heading, if there was any.
   void raise(const std::string& heading) const;
 

@@ -21,8 +21,9 @@ struct ShapeAttribute {
 };
 
 using Ints = std::vector<int64_t>;
-using Attribute = std::variant<bool, int64_t, float, std::string, DataType, Ints, std::vector<DataType>, ShapeAttribute,
-                               Tensor, Opaque>;
+using Attribute =
+    std::variant<bool, int64_t, float, std::string, DataType, Ints, std::vector<DataType>, ShapeAttribute, Tensor,
+                 Opaque, std::vector<float>, std::vector<std::string>, std::vector<ShapeAttribute>, Subgraph>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 /// The op of a node that has not been translated into core ops, or has been translated out of them for writing.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_map>
+#include <unordered_set>
 
 namespace nnferry {
 
@@ -35,14 +37,16 @@ void Graph::prune() {
   }
   for (const Port& port : inputs) producers[port.value] = kNone;
   std::vector<bool> needed(nodes.size());
-  ValueIds pending;
+  ValueIds pending = effects;
   for (const Port& port : outputs) pending.push_back(port.value);
   while (!pending.empty()) {
     const int producer = pending.back() == kNone ? kNone : producers[pending.back()];
     pending.pop_back();
     if (producer == kNone || needed[producer]) continue;
     needed[producer] = true;
-    pending.insert(pending.end(), nodes[producer].inputs.begin(), nodes[producer].inputs.end());
+    for (const ValueIds* ids : {&nodes[producer].inputs, &nodes[producer].after}) {
+      pending.insert(pending.end(), ids->begin(), ids->end());
+    }
   }
   std::deque<Node> kept;
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -60,15 +64,53 @@ void Graph::prune() {
   for (Port& port : inputs) keep(port.value);
   for (Node& node : nodes) {
     std::ranges::for_each(node.inputs, keep);
+    std::ranges::for_each(node.after, keep);
     std::ranges::for_each(node.outputs, keep);
   }
   for (Port& port : outputs) keep(port.value);
+  std::ranges::for_each(effects, keep);
+}
+
+bool Graph::has_node(const std::function<bool(const Node&)>& is_such) const {
+  const auto in_body = [&](const Subgraph& body) { return body->has_node(is_such); };
+  return std::ranges::any_of(
+      nodes, [&](const Node& node) { return is_such(node) || std::ranges::any_of(node.op.bodies(), in_body); });
+}
+
+void Graph::add_free_values(std::span<const Node> some, const ValueIds& results, ValueIds& known) const {
+  std::unordered_set<ValueId> seen(known.begin(), known.end());
+  const auto need = [&](ValueId id) {
+    if (id != kNone && !values[id].constant && seen.insert(id).second) known.push_back(id);
+  };
+  for (const Node& node : some) {
+    std::ranges::for_each(node.inputs, need);
+    seen.insert(node.outputs.begin(), node.outputs.end());
+  }
+  std::ranges::for_each(results, need);
+}
+
+Graph Graph::part(std::span<const Node> some, const ValueIds& given, const ValueIds& results) const {
+  Graph graph;
+  std::unordered_map<ValueId, ValueId> renumbered{{kNone, kNone}};
+  const auto own = [&](ValueId id) {
+    const auto [entry, is_new] = renumbered.emplace(id, kNone);
+    return is_new ? entry->second = graph.add_value(values[id]) : entry->second;
+  };
+  for (const ValueId id : given) graph.inputs.push_back({message("in{}", graph.inputs.size()), own(id)});
+  for (const Node& node : some) {
+    Node& copy = graph.nodes.emplace_back(node);
+    for (ValueIds* ids : {&copy.inputs, &copy.outputs}) std::ranges::transform(*ids, ids->begin(), own);
+  }
+  for (const ValueId id : results) graph.outputs.push_back({message("out{}", graph.outputs.size()), own(id)});
+  return graph;
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, Inputs inputs) {
   std::vector<Tensor> tensors;
   for (const Value& value : graph.values) tensors.push_back(value.constant);
-  for (size_t i = 0; i < inputs.size(); ++i) tensors[graph.inputs[i].value] = inputs[i];
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    tensors[graph.inputs[i].value] = i < inputs.size() ? inputs[i] : graph.state.at(i - inputs.size());
+  }
   std::vector<int> uses = graph.use_counts();
   const auto take = [&](ValueId id) {
     return id == kNone ? Tensor() : --uses[id] == 0 ? std::move(tensors[id]) : tensors[id];
@@ -76,11 +118,16 @@ std::vector<Tensor> evaluate(const Graph& graph, Inputs inputs) {
   for (const Node& node : graph.nodes) {
     std::vector<Tensor> operands;
     for (const ValueId id : node.inputs) operands.push_back(take(id));
-    const Encoding& encoding = graph.type(node.output());
-    tensors[node.output()] = at_place(node.place(), [&] { return node.op.evaluate(operands, encoding); });
+    try {
+      std::vector<Tensor> results = node.op.evaluate_all(operands, graph.type(node.output()));
+      for (size_t i = 0; i < results.size(); ++i) tensors[node.outputs[i]] = std::move(results[i]);
+    } catch (const Error&) {
+      rethrow_at(node.place());
+    }
   }
   std::vector<Tensor> outputs;
   for (const Port& port : graph.outputs) outputs.push_back(take(port.value));
+  outputs.resize(outputs.size() - graph.state.size());
   return outputs;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,10 @@ inline constexpr ValueId kNone = -1;
 struct Node {
   Op op;
   ValueIds inputs;
-  ValueIds outputs;  ///< A core node has exactly one.
+  ValueIds outputs;
   std::string name;
+  /// In a foreign graph: results of the nodes that must run before this one, though it does not read them.
+  ValueIds after = {};
 
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kNone; }
   ValueId output() const { return outputs[0]; }
@@ -37,6 +40,11 @@ struct Graph {
   std::deque<Value> values;
   std::deque<Node> nodes;
   std::vector<Port> inputs, outputs;
+  /// In a core graph: the first value of each variable that lasts from run to run. The last inputs are the variables
+  /// before a run, and the last outputs the same after it. So nothing else knows of state.
+  std::vector<Tensor> state;
+  /// In a foreign graph: results of the nodes that every run executes for their effect, such as assignments.
+  ValueIds effects;
 
   ValueId add_value(Value value);
   const Type& type(ValueId id) const { return values[id].type; }
@@ -45,9 +53,16 @@ struct Graph {
   std::vector<int> use_counts() const;
   /// Drops the nodes and values that no output needs. Inputs stay, and whatever computed them goes.
   void prune();
+  /// Whether any node is such, in the bodies too.
+  bool has_node(const std::function<bool(const Node&)>& is_such) const;
+
+  /// Appends to `known` what some nodes and `results` need from outside those nodes, constants aside.
+  void add_free_values(std::span<const Node> some, const ValueIds& results, ValueIds& known) const;
+  /// A graph of some nodes alone. `given` has all their free values.
+  Graph part(std::span<const Node> some, const ValueIds& given, const ValueIds& results) const;
 };
 
-/// Runs a core graph by plain evaluation alone.
+/// Runs a core graph by plain evaluation alone, from its first state.
 std::vector<Tensor> evaluate(const Graph& graph, Inputs inputs);
 
 }  // namespace nnferry

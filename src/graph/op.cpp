@@ -1,6 +1,52 @@
 #include "graph/op.h"
 
+#include <algorithm>
+#include <unordered_map>
+
 namespace nnferry {
+namespace {
+
+bool is_text(const Tensor& tensor) { return tensor.dtype() == DataType::String; }
+
+/// Numbers for strings. The empty one is 0, so that an op which fills with zeros fills with it.
+class StringCodes {
+ public:
+  Tensor encoded(const Tensor& text) {
+    Tensor numbers(DataType::Int64, text.shape());
+    std::ranges::transform(text.strings(), numbers.values<int64_t>().begin(), [&](std::string_view string) {
+      const auto [entry, is_new] = codes_.emplace(string, std::ssize(strings_));
+      if (is_new) strings_.push_back(string);
+      return entry->second;
+    });
+    return numbers;
+  }
+
+  Tensor decoded(const Tensor& numbers) const {
+    Tensor text(DataType::String, numbers.shape());
+    std::ranges::transform(numbers.values<int64_t>(), text.strings().begin(),
+                           [&](int64_t code) { return strings_.at(code); });
+    return text;
+  }
+
+ private:
+  std::vector<std::string_view> strings_{""};
+  std::unordered_map<std::string_view, int64_t> codes_{{"", 0}};
+};
+
+std::vector<Tensor> evaluate_on_codes(const Op& op, Inputs inputs, const std::vector<Type>& types) {
+  StringCodes codes;
+  std::vector<Tensor> coded;
+  for (const Tensor& input : inputs) coded.push_back(is_text(input) ? codes.encoded(input) : input);
+  std::vector<Tensor> results = op.evaluate_all(coded);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (types[i].dtype == DataType::String) results[i] = codes.decoded(results[i]);
+  }
+  return results;
+}
+
+}  // namespace
+
+Type Op::infer(const Operands& in) const { return std::move(infer_all(in)[0]); }
 
 std::vector<Region> Op::regions(const Operands& in, const Shape& out) const {
   if (element_count(out) == 0) return {};
@@ -10,23 +56,33 @@ std::vector<Region> Op::regions(const Operands& in, const Shape& out) const {
 }
 
 Tensor Op::evaluate(Inputs inputs, const std::optional<Encoding>& encoding) const {
+  return std::move(evaluate_all(inputs, encoding)[0]);
+}
+
+std::vector<Tensor> Op::evaluate_all(Inputs inputs, const std::optional<Encoding>& encoding) const {
   std::vector<Value> values(inputs.size());
   std::vector<const Value*> present(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]) present[i] = &(values[i] = Value::of(inputs[i]));
   }
   const Operands operands(std::move(present));
-  const Type inferred = infer(operands);
-  validate(inferred);
-  const Encoding& stored = encoding ? *encoding : inferred;
-  if (is_view()) return {stored.dtype, inferred.shape(), inputs[0].buffer(), stored.quantization};
+  std::vector<Type> types = infer_all(operands);
+  std::ranges::for_each(types, validate);
+  if (!model_->reads_strings && std::ranges::any_of(inputs, is_text)) return evaluate_on_codes(*this, inputs, types);
+  if (returns_results()) return model_->results(inputs);
+  if (encoding) types[0] = {*encoding, std::move(types[0].dims)};
+  return {filled(inputs, operands, types[0])};
+}
 
-  Tensor out(stored.dtype, inferred.shape(), stored.quantization);
+Tensor Op::filled(Inputs inputs, const Operands& operands, const Type& type) const {
+  if (is_view()) return {type.dtype, type.shape(), inputs[0].buffer(), type.quantization};
+  Tensor out(type.dtype, type.shape(), type.quantization);
   if (out.size() == 0) return out;
   if (!moves_elements()) {
     model_->evaluate(inputs, out);
     return out;
   }
+  if (element_size(type.dtype) == 0) refuse("tensors of type {} cannot be rearranged", type.dtype);
   for (const Region& region : regions(operands, out.shape())) {
     copy_region(region, element_size(out.dtype()), inputs[region.input].buffer().data(), out.buffer().data(), 0,
                 out.size());

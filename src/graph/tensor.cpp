@@ -8,6 +8,21 @@
 namespace nnferry {
 namespace {
 
+/// A handle is the name of its variable or table.
+bool holds_text(DataType dtype) { return dtype == DataType::String || dtype == DataType::Resource; }
+
+/// A buffer of no bytes that points at the strings and keeps them alive.
+Buffer hold(std::vector<std::string> strings) {
+  const auto owner = std::make_shared<std::vector<std::string>>(std::move(strings));
+  return {owner->data(), 0, owner};
+}
+
+Buffer hold_empty_strings(int64_t count) {
+  constexpr int64_t kMostStrings = int64_t{1} << 28;
+  require(count <= kMostStrings, "{} strings are past the limit of {} in one tensor", count, kMostStrings);
+  return hold(std::vector<std::string>(count));
+}
+
 size_t byte_count(DataType dtype, const Shape& shape) {
   if (element_size(dtype) == 0) refuse("tensors of type {} are not supported", dtype);
   return element_count(shape) * element_size(dtype);
@@ -30,7 +45,7 @@ Tensor::Tensor(DataType dtype, Shape shape, Quantization quantization)
     : dtype_(dtype),
       shape_(std::move(shape)),
       size_(element_count(shape_)),
-      buffer_(Buffer::allocate(byte_count(dtype, shape_))),
+      buffer_(holds_text(dtype) ? hold_empty_strings(size_) : Buffer::allocate(byte_count(dtype, shape_))),
       quantization_(std::move(quantization)) {
   if (!quantization_.empty()) validate(Type::of(*this));
 }
@@ -49,7 +64,32 @@ Tensor::Tensor(DataType dtype, Shape shape, Buffer bytes, Quantization quantizat
   }
 }
 
-Tensor Tensor::reshaped(Shape shape) const { return {dtype_, std::move(shape), buffer_, quantization_}; }
+Tensor Tensor::of_strings(std::vector<std::string> values, Shape shape) {
+  Tensor list(DataType::String, {0});
+  list.size_ = std::ssize(values);
+  list.buffer_ = hold(std::move(values));
+  return list.reshaped(std::move(shape));
+}
+
+std::span<std::string> Tensor::strings() const {
+  if (!holds_text(dtype_)) expect(DataType::String);
+  return {reinterpret_cast<std::string*>(buffer_.data()), static_cast<size_t>(size_)};
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  if (!holds_text(dtype_)) return {dtype_, std::move(shape), buffer_, quantization_};
+  require(element_count(shape) == size_, "{} strings do not fill the shape {}", size_, shape);
+  Tensor result = *this;
+  result.shape_ = std::move(shape);
+  return result;
+}
+
+Tensor Tensor::cloned() const {
+  Tensor result = *this;
+  result.buffer_ =
+      holds_text(dtype_) ? hold({strings().begin(), strings().end()}) : Buffer::copy_of(buffer_.data(), buffer_.size());
+  return result;
+}
 
 void Tensor::expect(DataType dtype) const {
   require(dtype == dtype_, "a {} tensor was read as {}; convert it first", dtype_, dtype);

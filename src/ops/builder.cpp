@@ -40,28 +40,53 @@ ValueId Builder::scalar_like(ValueId other, double value) {
 }
 
 ValueId Builder::add(Op op, ValueIds inputs, const std::optional<Encoding>& encoding) {
-  Type type = op.infer(graph_.operands(inputs));
-  if (encoding) {
+  return add_all(std::move(op), std::move(inputs), encoding)[0];
+}
+
+ValueIds Builder::add_all(Op op, ValueIds inputs, const std::optional<Encoding>& encoding) {
+  std::vector<Type> types = op.infer_all(graph_.operands(inputs));
+  Type& type = types.at(0);
+  if (encoding && !op.returns_results()) {
     require(encoding->dtype == type.dtype ||
                 (encoding->quantized() && type.quantized() && !op.is_view() && !op.moves_elements()),
             "it computes {}, but its result is declared as {}", type.dtype, encoding->dtype);
     type = {*encoding, type.dims};
   }
-  validate(type);
-  if (should_fold(op, inputs, type)) {
+  std::ranges::for_each(types, validate);
+  if (should_fold(op, inputs, types)) {
     std::vector<Tensor> tensors;
     for (const ValueId id : inputs) tensors.push_back(id == kNone ? Tensor() : graph_.values[id].constant);
-    return constant(op.evaluate(tensors, type));
+    ValueIds results;
+    for (Tensor& result : op.evaluate_all(tensors, type)) results.push_back(constant(std::move(result)));
+    return results;
   }
   std::optional<Dims> tracked = track(op, inputs, type);
   if (tracked && all_known(*tracked)) {
-    return constant(Tensor::of(to_shape(*tracked), type.shape()).converted(type.dtype));
+    return {constant(Tensor::of(to_shape(*tracked), type.shape()).converted(type.dtype))};
   }
-  const ValueId id = graph_.add_value({name_, std::move(type), {}, std::move(tracked)});
-  graph_.nodes.push_back({std::move(op), std::move(inputs), {id}, name_});
-  producers_.resize(id + 1);
-  producers_[id] = &graph_.nodes.back();
-  return id;
+  ValueIds results = append(std::move(op), std::move(inputs), std::move(types));
+  graph_.values[results[0]].tracked = std::move(tracked);
+  return results;
+}
+
+ValueIds Builder::append(Op op, ValueIds inputs, std::vector<Type> results) {
+  Node& node = graph_.nodes.emplace_back(Node{std::move(op), std::move(inputs), {}, name_});
+  producers_.resize(graph_.values.size());
+  for (Type& type : results) {
+    node.outputs.push_back(graph_.add_value({name_, std::move(type)}));
+    producers_.push_back(&node);
+  }
+  return node.outputs;
+}
+
+std::vector<Node> Builder::take_nodes_from(size_t first) {
+  std::vector<Node> taken;
+  for (; graph_.nodes.size() > first; graph_.nodes.pop_back()) {
+    for (const ValueId id : graph_.nodes.back().outputs) producers_[id] = nullptr;
+    taken.push_back(std::move(graph_.nodes.back()));
+  }
+  std::ranges::reverse(taken);
+  return taken;
 }
 
 const Node* Builder::producer(ValueId id) const {
@@ -75,20 +100,23 @@ Graph Builder::finish(std::vector<Port> outputs) {
   return std::move(graph_);
 }
 
-bool Builder::should_fold(const Op& op, const ValueIds& inputs, const Type& result) const {
+bool Builder::should_fold(const Op& op, const ValueIds& inputs, const std::vector<Type>& results) const {
+  if (op.is_random() || !op.bodies().empty()) return false;
   int64_t elements = 0;
   for (const ValueId id : inputs) {
     if (id == kNone) continue;
     if (!is_constant(id)) return false;
     elements += graph_.values[id].constant.size();
   }
-  if (weights_ == Weights::KeptCompact && op.is<Cast>() && result.dtype == DataType::Float32) {
+  if (weights_ == Weights::KeptCompact && op.is<Cast>() && results[0].dtype == DataType::Float32) {
     const Type& stored = type(inputs[0]);
     if (stored.quantized() || stored.dtype == DataType::Float16) return false;
   }
   // A large fill or broadcast stays a node: a small file must not turn into a huge one.
   constexpr int64_t kFreeGrowth = 1 << 16;
-  return result.count() <= std::max(elements, kFreeGrowth);
+  const int64_t most = std::max(elements, kFreeGrowth);
+  return std::ranges::all_of(results,
+                             [&](const Type& result) { return !result.is_static() || result.count() <= most; });
 }
 
 /// Follows the sizes in a shape through the ops that rearrange them, by evaluating those on the codes of the symbols.

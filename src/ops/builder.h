@@ -21,11 +21,14 @@ class Builder {
 
   /// `encoding` is for ops that compute quantised results, whose scale no shape rule can know.
   ValueId add(Op op, ValueIds inputs, const std::optional<Encoding>& encoding = {});
+  /// For ops with several results.
+  ValueIds add_all(Op op, ValueIds inputs, const std::optional<Encoding>& encoding = {});
   ValueId unary(Unary::Kind kind, ValueId x) { return add(Unary{kind}, {x}); }
   ValueId binary(Binary::Kind kind, ValueId a, ValueId b) { return add(Binary{kind}, {a, b}); }
 
   /// Names the nodes that follow, for messages, profiles and written files.
   void set_name(std::string name) { name_ = std::move(name); }
+  const std::string& name() const { return name_; }
 
   const Value& operator[](ValueId id) const { return graph_.values[id]; }
   const Type& type(ValueId id) const { return graph_.type(id); }
@@ -38,14 +41,24 @@ class Builder {
     return node != nullptr && node->op.is<T>() ? node : nullptr;
   }
 
+  /// For bodies, which are built in place and then cut out: see ops/control.h.
+  ValueId parameter(Type type) { return graph_.add_value({name_, std::move(type)}); }
+  size_t node_count() const { return graph_.nodes.size(); }
+  std::vector<Node> take_nodes_from(size_t first);
+  const Graph& graph() const { return graph_; }
+
   /// The graph, without what the outputs do not need.
   Graph finish(std::vector<Port> outputs);
 
  protected:
+  /// Neither checks nor folds.
+  ValueIds append(Op op, ValueIds inputs, std::vector<Type> results);
+  Weights weights() const { return weights_; }
+
   Graph graph_;
 
  private:
-  bool should_fold(const Op& op, const ValueIds& inputs, const Type& result) const;
+  bool should_fold(const Op& op, const ValueIds& inputs, const std::vector<Type>& results) const;
   std::optional<Dims> track(const Op& op, const ValueIds& inputs, const Type& result) const;
 
   Weights weights_;

@@ -1,5 +1,7 @@
 #include "passes/rewriter.h"
 
+#include "ops/control.h"
+
 namespace nnferry {
 
 Rules operator+(Rules first, const Rules& second) {
@@ -15,17 +17,28 @@ Graph Rewriter::run(Graph source, const Rules& rules) {
   const auto translate = [&](ValueId& id) {
     if (id == kNone) return;
     if (mapped[id] == kNone) map(id, graph_.add_value(std::move(source.values[id])));
-    id = mapped[id];
+    id = current(mapped[id]);
   };
-  for (const Port& port : source.inputs) map(port.value, input(port, source.type(port.value)));
+  for (const Port& port : source.inputs) {
+    map(port.value, input(port, source.type(port.value)));
+    graph_.values.back().tracked = source.values[port.value].tracked;
+  }
+  graph_.state = std::move(source.state);
   for (Node& node : source.nodes) {
     for (ValueId& id : node.inputs) translate(id);
     const auto first_new = static_cast<ValueId>(graph_.values.size());
     set_name(node.name);
     try {
-      map(node.output(), add(node.op, node.inputs, source.type(node.output())));
+      const ValueIds results = add_again(*this, node.op, node.inputs, source.type(node.output()));
+      for (size_t i = 0; i < results.size(); ++i) map(node.outputs[i], results[i]);
       for (const ValueId id : node.inputs) release(id, 1);
-      mapped[node.output()] = settle(mapped[node.output()], rules);
+      // In order, since a branch that is known to be taken brings in a whole graph.
+      for (auto id = first_new, end = static_cast<ValueId>(graph_.values.size()); id < end; ++id) {
+        if (const Node* added = producer(id); added != nullptr && state(id).uses > 0) {
+          set_name(added->name);
+          settle(id, rules);
+        }
+      }
     } catch (const Error&) {
       rethrow_at(node.place());
     }
@@ -57,24 +70,47 @@ ValueId Rewriter::settle(ValueId id, const Rules& rules) {
   id = current(id);
   const Node* node = producer(id);
   if (node == nullptr || state(id).successor == id) return id;
-  ValueIds inputs = node->inputs;
+  const ValueIds next = successors(*node, rules);
+  for (size_t i = 0; i < next.size(); ++i) hold(next[i], state(node->outputs[i]).uses);
+  for (size_t i = 0; i < node->outputs.size(); ++i) {
+    const ValueId result = node->outputs[i];
+    if (!next.empty()) release(result, state(result).uses);
+    state(result).successor = next.empty() ? result : next.at(i);
+  }
+  return next.empty() ? id : settle(id, rules);
+}
+
+/// One step: what replaces the results of a node, if anything.
+ValueIds Rewriter::successors(const Node& node, const Rules& rules) {
+  ValueIds inputs = node.inputs;
   for (ValueId& input : inputs) input = settle(input, rules);
-  ValueId next = inputs == node->inputs ? kNone : rebuild(*node, inputs);
-  for (size_t i = 0; next == kNone && i < rules.size(); ++i) next = rules[i](*this, *node);
-  if (next == kNone) return state(id).successor = id;
-  const int uses = state(id).uses;
-  hold(next, uses);
-  release(id, uses);
-  state(id).successor = next;
-  return settle(next, rules);
+  if (inputs != node.inputs) return add_again(*this, node.op, inputs, type(node.output()));
+  if (!node.op.bodies().empty() && !state(node.output()).bodies_rewritten) {
+    std::vector<Subgraph> bodies;
+    for (const Subgraph& body : node.op.bodies()) {
+      bodies.push_back(std::make_shared<Graph>(rewrite(*body, rules, weights())));
+    }
+    ValueIds results = add_all(node.op.with_bodies(std::move(bodies)), inputs);
+    state(results[0]).bodies_rewritten = true;
+    return results;
+  }
+  for (const Rule& rule : rules) {
+    if (Rewritten next = rule(*this, node); !next.values.empty()) return std::move(next.values);
+  }
+  return {};
 }
 
 void Rewriter::hold(ValueId id, int uses) {
-  if ((id = current(id)) == kNone) return;
-  if (const Node* node = producer(id); node != nullptr && state(id).uses == 0) {
-    for (const ValueId input : node->inputs) hold(input, 1);
+  std::vector<std::pair<ValueId, int>> pending{{id, uses}};
+  while (!pending.empty()) {
+    const ValueId value = current(pending.back().first);
+    const int count = pending.back().second;
+    pending.pop_back();
+    if (value == kNone || count == 0 || (state(value).uses += count) > count) continue;
+    if (const Node* node = producer(value)) {
+      for (const ValueId input : node->inputs) pending.emplace_back(input, 1);
+    }
   }
-  state(id).uses += uses;
 }
 
 void Rewriter::release(ValueId id, int uses) {
@@ -83,7 +119,7 @@ void Rewriter::release(ValueId id, int uses) {
     const ValueId value = current(pending.back().first);
     const int count = pending.back().second;
     pending.pop_back();
-    if (value == kNone || (state(value).uses -= count) > 0) continue;
+    if (value == kNone || count == 0 || (state(value).uses -= count) > 0) continue;
     graph_.values[value].constant = {};
     if (const Node* node = producer(value)) {
       for (const ValueId input : node->inputs) pending.emplace_back(input, 1);

@@ -9,8 +9,18 @@ namespace nnferry {
 
 class Rewriter;
 
-/// Sees a node whose operands are rewritten already. Returns a value to use in place of its result, or kNone.
-using Rule = std::function<ValueId(Rewriter&, const Node&)>;
+/// Values to use in place of a node's results. kNone, or no value, leaves the node as it is.
+struct Rewritten {
+  ValueIds values;
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  Rewritten(ValueId one) : values(one == kNone ? 0 : 1, one) {}
+  Rewritten(ValueIds all) : values(std::move(all)) {}
+  // NOLINTEND(google-explicit-constructor)
+};
+
+/// Sees a node whose operands and bodies are rewritten already. Most return a ValueId.
+using Rule = std::function<Rewritten(Rewriter&, const Node&)>;
 using Rules = std::vector<Rule>;
 
 Rules operator+(Rules first, const Rules& second);
@@ -36,11 +46,13 @@ class Rewriter : public Builder {
   struct State {
     int uses = 0;               ///< By live nodes, and by the nodes of the source that are still to come.
     ValueId successor = kNone;  ///< What has replaced the value, or the value itself once no rule applies.
+    bool bodies_rewritten = false;
   };
 
   State& state(ValueId id);
   ValueId current(ValueId id);
   ValueId settle(ValueId id, const Rules& rules);
+  ValueIds successors(const Node& node, const Rules& rules);
   void hold(ValueId id, int uses);
   void release(ValueId id, int uses);
 

@@ -44,6 +44,10 @@ ValueId unfold_quantization(Rewriter& r, const Node& node);
 ValueId expand_scaling(Rewriter& r, const Node& node);
 /// Of two Reinterprets in a row, only the second counts.
 ValueId merge_reinterpretations(Rewriter& r, const Node& node);
+/// An Expect as a Gather whose index is out of range if the expectation fails.
+ValueId expand_expectation(Rewriter& r, const Node& node);
+/// A Loop that stacks values as one that carries growing tensors.
+ValueIds carry_stacks(Rewriter& r, const Node& node);
 /// A PRelu as a Select.
 ValueId expand_prelu(Rewriter& r, const Node& node);
 /// A window over one axis is one over two, of height 1.

@@ -7,30 +7,17 @@
 namespace nnferry::tensorflow {
 
 Graph Export::run(Graph core) {
-  Export e(rewrite(std::move(core), target_rules()));
-  for (size_t i = 0, count = e.graph_.nodes.size(); i < count; ++i) e.translate(e.graph_.nodes[i]);
-  e.refusals_.raise("the model needs what cannot be written as a GraphDef");
-  e.graph_.nodes = std::move(e.written_);
-  return e.finish(e.graph_.outputs);
+  return Export(rewrite(std::move(core), target_rules()))
+      .translate_all("the model needs what cannot be written as a GraphDef");
 }
 
-void Export::translate(const Node& node) {
-  const size_t first_added = graph_.nodes.size();
-  set_name(node.name);
-  node_ = &node;
+void Export::write() {
   obstacle_ = "TensorFlow has no CPU kernel for it";
-  try {
-    const bool taken = std::ranges::any_of(written_operators(), [&](const Operator* row) {
-      row_ = row;
-      return row->writing.write(*this);
-    });
-    if (!taken) refuse("{}", obstacle_);
-  } catch (const Unsupported& error) {
-    return refusals_.add(node.op.name() + ": " + error.what(), node.name);
-  }
-  Node foreign = *std::exchange(emitted_, {});
-  for (size_t i = first_added, end = graph_.nodes.size(); i < end; ++i) translate(graph_.nodes[i]);
-  written_.push_back(std::move(foreign));
+  const bool taken = std::ranges::any_of(written_operators(), [&](const Operator* row) {
+    row_ = row;
+    return row->writing.write(*this);
+  });
+  if (!taken) refuse("{}", obstacle_);
 }
 
 ValueId Export::as_index(ValueId list) {
@@ -49,7 +36,7 @@ void Export::describe(const std::vector<Signature::Argument>& arguments, const V
     const Type& value = type(ids.at(next));
     const DataType given = value.dtype;
     if (!kAny.has(given)) refuse("tensors of {} are not written", given);
-    if (value.quantized() && !node_->op.is<Reinterpret>()) refuse("quantised {} tensors are not written", given);
+    if (value.quantized() && !node().op.is<Reinterpret>()) refuse("quantised {} tensors are not written", given);
     const std::optional<DataType> fixed = data_type_named(argument.type);
     const DataType wanted =
         fixed ? *fixed : std::get<DataType>(attributes.try_emplace(argument.type, given).first->second);
@@ -66,8 +53,8 @@ bool Export::emit(ValueIds inputs, Attributes attributes) {
     return false;
   }
   describe(row_->signature.inputs, inputs, attributes);
-  describe(row_->signature.outputs, node_->outputs, attributes);
-  emitted_ = {Foreign{row_->name, std::move(attributes)}, std::move(inputs), node_->outputs, node_->name};
+  describe(row_->signature.outputs, node().outputs, attributes);
+  put_for(node().outputs, {row_->name, std::move(attributes)}, std::move(inputs));
   return true;
 }
 

@@ -1,26 +1,16 @@
 // From core ops to foreign nodes, node by node.
 #pragma once
 
+#include "formats/export.h"
 #include "formats/tensorflow/operators.h"
 #include "passes/rewriter.h"
 
 namespace nnferry::tensorflow {
 
-/// What a Writer sees of one core node. It may prepare operands with more core ops, which are exported in their turn.
-class Export : public Builder {
+class Export final : public Exporter {
  public:
   /// The graph of Foreign nodes. Throws Unsupported with a list of all that TensorFlow's CPU kernels cannot compute.
   static Graph run(Graph core);
-
-  /// Null if the node is of another op.
-  template <class T>
-  const T* op() const {
-    return node_->op.as<T>();
-  }
-  const ValueIds& operands() const { return node_->inputs; }
-  ValueId operand(size_t index) const { return node_->input(index); }
-  const Type& operand_type(size_t index = 0) const { return type(operand(index)); }
-  const Type& result() const { return type(node_->output()); }
 
   ValueId as_int32(ValueId list) { return cast(*this, list, {DataType::Int32}); }
   /// Sizes or positions in one of the two types that kernels take for them.
@@ -31,18 +21,13 @@ class Export : public Builder {
   bool emit(ValueIds inputs, Attributes attributes = {});
 
  private:
-  explicit Export(Graph core) { graph_ = std::move(core); }
-  void translate(const Node& node);
+  explicit Export(Graph core) : Exporter(std::move(core), Weights::Folded) {}
+  void write() override;
   void describe(const std::vector<Signature::Argument>& arguments, const ValueIds& ids, Attributes& attributes) const;
 
-  std::deque<Node> written_;
-  Refusals refusals_;
-
   // Of the node at hand.
-  const Node* node_ = nullptr;
   const Operator* row_ = nullptr;
   std::string obstacle_;
-  std::optional<Node> emitted_;
 };
 
 /// The rewrites that leave only such core ops as the rows can write.

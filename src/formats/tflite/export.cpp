@@ -17,16 +17,23 @@ std::string describe(const Encoding& encoding) {
 
 Graph Export::run(Graph core) {
   Export e(rewrite(std::move(core), target_rules(), Weights::KeptCompact));
-  for (size_t i = 0, count = e.graph_.nodes.size(); i < count; ++i) e.translate(e.graph_.nodes[i]);
-  return e.assemble();
+  for (const Port& port : e.graph_.inputs) {
+    try {
+      DataType::Serialize(e.type(port.value).dtype);
+    } catch (const Unsupported& error) {
+      e.refusals_.add(error.what(), port.name);
+    }
+  }
+  Graph graph = e.translate_all("the model needs what cannot be written as TFLite");
+  name_uniquely(graph);
+  return graph;
 }
 
-Export::Export(Graph core) : Builder(Weights::KeptCompact) {
-  graph_ = std::move(core);
+Export::Export(Graph core) : Exporter(std::move(core), Weights::KeptCompact) {
   separate_outputs();
   for (const int uses : graph_.use_counts()) links_.push_back({.uses = uses});
   for (const Node& node : graph_.nodes) {
-    links_[node.output()].producer = &node;
+    for (const ValueId id : node.outputs) links_[id].producer = &node;
     for (const ValueId id : node.inputs) {
       if (id != kNone) links_[id].consumer = &node;
     }
@@ -49,41 +56,16 @@ void Export::separate_outputs() {
   }
 }
 
-void Export::translate(const Node& node) {
-  if (node.output() < std::ssize(links_) && links_[node.output()].fused) return;
-  const size_t first_added = graph_.nodes.size();
-  set_name(node.name);
-  node_ = &node;
-  output_ = node.output();
+void Export::write() {
+  outputs_ = node().outputs;
+  if (outputs_[0] < std::ssize(links_) && links_[outputs_[0]].fused) return;
   version_ = 1;
   type_checked_ = any_rank_ = false;
-  try {
-    const bool taken = std::ranges::any_of(all_rows(), [&](const Row& row) {
-      row_ = &row;
-      return row.write && row.write(*this);
-    });
-    if (!taken) refuse("TFLite has no operator for it");
-  } catch (const Unsupported& error) {
-    return refusals_.add(node.op.name() + ": " + error.what(), node.name);
-  }
-  Node foreign = *std::exchange(emitted_, {});
-  for (size_t i = first_added, end = graph_.nodes.size(); i < end; ++i) translate(graph_.nodes[i]);
-  written_.push_back(std::move(foreign));
-}
-
-Graph Export::assemble() {
-  for (const Port& port : graph_.inputs) {
-    try {
-      DataType::Serialize(type(port.value).dtype);
-    } catch (const Unsupported& error) {
-      refusals_.add(error.what(), port.name);
-    }
-  }
-  refusals_.raise("the model needs what cannot be written as TFLite");
-  graph_.nodes = std::move(written_);
-  Graph graph = finish(graph_.outputs);
-  name_uniquely(graph);
-  return graph;
+  const bool taken = std::ranges::any_of(all_rows(), [&](const Row& row) {
+    row_ = &row;
+    return row.write && row.write(*this);
+  });
+  if (!taken) refuse("TFLite has no operator for it");
 }
 
 ValueId Export::as_int32(ValueId list) {
@@ -106,12 +88,13 @@ ValueId Export::reordered(ValueId weights, const Permutation& order) {
 
 int64_t Export::fuse_activation() {
   using enum FusedActivationFunctionType;
-  const Node* next = output_ < std::ssize(links_) && links_[output_].uses == 1 ? links_[output_].consumer : nullptr;
+  ValueId& output = outputs_[0];
+  const Node* next = output < std::ssize(links_) && links_[output].uses == 1 ? links_[output].consumer : nullptr;
   const Clamp* clamp = next != nullptr ? next->op.as<Clamp>() : nullptr;
   if (clamp != nullptr && is_real(result()) && type(next->output()) == result()) {
     for (const auto activation : {Relu, Relu1, Relu6}) {
       if (clamp_of(activation) != *clamp) continue;
-      links_[output_ = next->output()].fused = true;
+      links_[output = next->output()].fused = true;
       return ActivationFunction::Serialize(activation);
     }
   }
@@ -137,11 +120,11 @@ void Export::expect_type(const Encoding& encoding) {
 bool Export::emit(ValueIds inputs, Attributes attributes) {
   const char* name = fb::EnumNameCode(row_->code);
   if (!type_checked_) expect_type(operand_type());
-  expect_assumed_scale(node_->op, operand_type(), result());
+  expect_assumed_scale(node().op, operand_type(), result());
   const int rank = any_rank_ ? 0 : std::max(operand_type().rank(), result().rank());
   if (rank > row_->kernel.max_rank) refuse("{} takes ranks up to {}, not {}", name, row_->kernel.max_rank, rank);
   if (rank > 4) since(row_->kernel.version_above_rank_4);
-  emitted_ = {Foreign{name, std::move(attributes), version_}, std::move(inputs), {output_}, node_->name};
+  put_for(outputs_, {name, std::move(attributes), version_}, std::move(inputs));
   return true;
 }
 

@@ -1,26 +1,17 @@
 // From core ops to foreign nodes, node by node.
 #pragma once
 
+#include "formats/export.h"
 #include "formats/tflite/table.h"
 #include "passes/rewriter.h"
 
 namespace nnferry::tflite {
 
-/// What a Writer sees of one core node. It may prepare operands with more core ops, which are exported in their turn.
-class Export : public Builder {
+class Export final : public Exporter {
  public:
   /// The graph of Foreign nodes. Throws Unsupported with a list of all that TFLite cannot express.
   static Graph run(Graph core);
 
-  /// Null if the node is of another op.
-  template <class T>
-  const T* op() const {
-    return node_->op.as<T>();
-  }
-  const ValueIds& operands() const { return node_->inputs; }
-  ValueId operand(size_t index) const { return node_->input(index); }
-  const Type& operand_type(size_t index = 0) const { return type(operand(index)); }
-  const Type& result() const { return type(node_->output()); }
   /// The first operand of the T that computes a value, or kNone if no T does.
   template <class T>
   ValueId source_through(ValueId id) const {
@@ -55,20 +46,16 @@ class Export : public Builder {
 
   explicit Export(Graph core);
   void separate_outputs();
-  void translate(const Node& node);
-  Graph assemble();
+  void write() override;
 
   std::vector<Links> links_;
-  std::deque<Node> written_;
-  Refusals refusals_;
 
   // Of the node at hand.
-  const Node* node_ = nullptr;
+
   const Row* row_ = nullptr;
-  ValueId output_ = kNone;
+  ValueIds outputs_;
   int version_ = 1;
   bool type_checked_ = false, any_rank_ = false;
-  std::optional<Node> emitted_;
 };
 
 /// The rewrites that leave only such core ops as the rows can write.

@@ -1,0 +1,52 @@
+// Variables while a graph is lowered: reading and assigning them becomes plain data flow. See Graph::state.
+#pragma once
+
+#include <map>
+
+#include "ops/control.h"
+
+namespace nnferry {
+
+/// A constant that stands for a variable or a table, and so passes through calls, branches and loops.
+ValueId make_handle(Builder& b, const std::string& name);
+/// Refuses a handle that is picked at run time.
+const std::string& handle_name(const Builder& b, ValueId handle);
+
+class Variables {
+ public:
+  explicit Variables(Builder& builder) : b_(builder) {}
+
+  /// Gives a variable its value before the first run. Only the first call for a name counts.
+  void declare(const std::string& name, Tensor first);
+  /// Whether it was declared or has been assigned.
+  bool has_value(const std::string& name) const { return declared_.contains(name) || current_.contains(name); }
+  ValueId read(const std::string& name);
+  /// A variable that was not declared lasts for one run, and must be assigned before it is read.
+  void assign(const std::string& name, ValueId value);
+  /// Runs `work` as if before the first run: what it assigns must be constant, and is declared.
+  void initialize(const std::function<void()>& work);
+
+  /// Those of ops/control.h, for bodies that may assign variables.
+  ValueIds branch(ValueId condition, const std::function<ValueIds()>& if_true,
+                  const std::function<ValueIds()>& if_false);
+  ValueIds loop(ValueId start, const ValueIds& first, const std::function<Iteration(const ValueIds&)>& iterate);
+
+  /// The graph with its state. A variable that never changes is a constant, and one that no output depends on is gone.
+  Graph finish(std::vector<Port> outputs);
+
+ private:
+  using Values = std::map<std::string, ValueId>;
+  struct Declared {
+    Tensor first;
+    ValueId before_run;
+  };
+
+  void note_assigned(const Values& before, std::vector<std::string>& assigned) const;
+  void take_assigned(const std::vector<std::string>& assigned, ValueIds& values, size_t first);
+
+  Builder& b_;
+  std::map<std::string, Declared> declared_;
+  Values current_;  ///< Of the variables that have been assigned.
+};
+
+}  // namespace nnferry
