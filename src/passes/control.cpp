@@ -1,6 +1,8 @@
 // Decompositions of control flow.
 #include "ops/control.h"
 
+#include <algorithm>
+
 #include "ops/compose.h"
 #include "ops/gather.h"
 #include "ops/shape.h"

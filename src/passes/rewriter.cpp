@@ -34,7 +34,7 @@ Graph Rewriter::run(Graph source, const Rules& rules) {
       for (const ValueId id : node.inputs) release(id, 1);
       // In order, since a branch that is known to be taken brings in a whole graph.
       for (auto id = first_new, end = static_cast<ValueId>(graph_.values.size()); id < end; ++id) {
-        if (const Node* added = producer(id); added != nullptr && state(id).uses > 0) {
+        if (const Node* added = producer(id); added != nullptr && state(current(id)).uses > 0) {
           set_name(added->name);
           settle(id, rules);
         }
