@@ -51,6 +51,13 @@ if(NNFERRY_STATIC_COMMAND)
   target_link_libraries(static_command PRIVATE -static -s ${static_dependencies})
 endif()
 
+# Each binding is a folder that states its own targets and its own install component.
+file(GLOB bindings CONFIGURE_DEPENDS bindings/*/CMakeLists.txt)
+foreach(binding ${bindings})
+  cmake_path(GET binding PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
 if(NNFERRY_TESTS)
   enable_testing()
   add_subdirectory(tests)

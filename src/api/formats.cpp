@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/nbg/format.h"
 #include "formats/onnx/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tflite/format.h"
@@ -29,7 +30,7 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 });
 
 /// Targets that are formats of models, and so no slip of the user's, but that nothing here writes.
-constexpr auto kUnwrittenTargets = std::to_array({"savedmodel"sv, "fb"sv, "air"sv});
+constexpr auto kUnwrittenTargets = std::to_array({"savedmodel"sv, "nb"sv, "rknn"sv, "fb"sv, "air"sv});
 
 bool is_web_page(std::string_view text) {
   const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
@@ -40,8 +41,6 @@ bool is_web_page(std::string_view text) {
 
 /// The name of a format that has no reader, or nothing.
 std::string_view unread_format(std::string_view text) {
-  if (text.starts_with("VPMN")) return "NBG";
-  if (text.starts_with("RKNN")) return "RKNN";
   if (text.starts_with("IMOD")) return "Ascend";
   return "";
 }
@@ -56,7 +55,8 @@ std::string readable_formats() {
 }  // namespace
 
 const std::vector<const Format*>& formats() {
-  static const std::vector<const Format*> all{&tflite::format(), &tensorflow::format(), &onnx::format()};
+  static const std::vector<const Format*> all{&tflite::format(), &tensorflow::format(), &onnx::format(),
+                                              &nbg::format()};
   return all;
 }
 
