@@ -1,6 +1,7 @@
 #include "api/inputs.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "api/model_impl.h"
@@ -21,18 +22,9 @@ struct Source {
   bool is_archive() const { return bytes.text().starts_with("PK"); }
 };
 
-/// Names and paths may both hold "=". A file of the whole text wins; then the first split that leaves a file.
 Source open_source(const Model& model, const std::string& text) {
-  std::error_code ignored;
-  size_t split = std::filesystem::exists(text, ignored) ? std::string::npos : text.find('=');
-  for (size_t at = split; at != std::string::npos; at = text.find('=', at + 1)) {
-    if (!std::filesystem::exists(text.substr(at + 1), ignored)) continue;
-    split = at;
-    break;
-  }
-  if (split == std::string::npos) return {{}, text, Buffer::read(text)};
-  const std::string path = text.substr(split + 1);
-  return {model.input_index(text.substr(0, split)), path, Buffer::read(path)};
+  const auto [name, path] = split_named_file(text);
+  return {name ? std::optional(model.input_index(*name)) : std::nullopt, path, Buffer::read(path)};
 }
 
 UsageHints hints_for(const Model& model, const Port& port) {
@@ -48,26 +40,40 @@ PictureOptions completed(const PictureOptions& options, const Model& model, size
   return {std::array{0.f, 255.f}, hints.mean, hints.deviation, options.layout};
 }
 
-Tensor decode(const Buffer& bytes, const TensorInfo& input, const PictureOptions& pictures) {
+Tensor fitted(const Tensor& array, const TensorInfo& input, const Feeding& feeding) {
+  if (!feeding.quantizes || input.quantization.empty() || !is_float(array.dtype())) return fit_to_input(array, input);
+  require(std::ranges::none_of(to_vector<float>(array), [](float x) { return std::isnan(x); }),
+          "the array has a NaN, which the quantised input {} cannot hold", input);
+  return fit_to_input(array, {input.name, array.dtype(), input.shape}).converted(input.dtype, input.quantization);
+}
+
+Tensor decode(const Buffer& bytes, const TensorInfo& input, const Feeding& feeding) {
   const std::string_view text = bytes.text();
   require(!text.empty(), "the file is empty");
-  if (is_npy(bytes)) return fit_to_input(parse_npy(bytes), input);
+  if (is_npy(bytes)) return fitted(parse_npy(bytes), input, feeding);
   if (text.size() >= 12 && text.starts_with("RIFF") && text.substr(8, 4) == "WAVE") {
     refuse("WAV files are not supported; save the samples as .npy");
   }
-  return picture_for_input(bytes, input, pictures);
+  // Such an input often holds 0 to 1 in half of its range, where the pixels less 128 would be wrong.
+  const bool symmetric = input.dtype == DataType::Int8 && input.quantization.zero_points == Ints{0};
+  require(!feeding.quantizes || !symmetric || has_scaling(feeding.pictures),
+          "the input {} has a zero point of 0, and only the model's authors know how pixels must be scaled for it; "
+          "add --range, such as 0,1 or -1,1",
+          input);
+  return picture_for_input(bytes, input, feeding.pictures);
 }
 
-void fill_from(InputSlots& slots, const Model& model, const Source& source, const PictureOptions& pictures) {
+void fill_from(InputSlots& slots, const Model& model, const Source& source, const Feeding& feeding) {
   if (source.is_archive()) {
     require(!source.input, "an .npz names its arrays itself; give it without NAME=");
     for (const auto& [name, array] : parse_npz(source.bytes)) {
       const size_t index = model.input_index(name);
-      slots.fill(index, fit_to_input(array, model.inputs()[index]));
+      slots.fill(index, fitted(array, model.inputs()[index], feeding));
     }
   } else {
     const size_t index = source.input ? *source.input : slots.first_empty();
-    slots.fill(index, decode(source.bytes, model.inputs()[index], completed(pictures, model, index)));
+    slots.fill(index, decode(source.bytes, model.inputs()[index],
+                             {completed(feeding.pictures, model, index), feeding.quantizes}));
   }
 }
 
@@ -96,6 +102,18 @@ std::pair<float, float> made_up_range(const TensorInfo& input, bool positive) {
 }
 
 }  // namespace
+
+NamedFile split_named_file(const std::string& text) {
+  std::error_code ignored;
+  size_t split = std::filesystem::exists(text, ignored) ? std::string::npos : text.find('=');
+  for (size_t at = split; at != std::string::npos; at = text.find('=', at + 1)) {
+    if (!std::filesystem::exists(text.substr(at + 1), ignored)) continue;
+    split = at;
+    break;
+  }
+  if (split == std::string::npos) return {{}, text};
+  return {text.substr(0, split), text.substr(split + 1)};
+}
 
 void InputSlots::fill(size_t index, Tensor tensor) {
   require(!tensors_[index], "the input {} is given twice", model_.inputs()[index]);
@@ -140,12 +158,16 @@ std::vector<Tensor> seeded_inputs(const Model& model) {
 
 std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::string>& sources,
                                 const PictureOptions& pictures) {
+  return gather_inputs(model, sources, {pictures});
+}
+
+std::vector<Tensor> gather_inputs(const Model& model, const std::vector<std::string>& sources, const Feeding& feeding) {
   std::vector<Source> opened;
   for (const std::string& text : sources) opened.push_back(open_source(model, text));
   std::stable_partition(opened.begin(), opened.end(),
                         [](const Source& source) { return source.input || source.is_archive(); });
   InputSlots slots(model);
-  for (const Source& source : opened) at_place(source.path, [&] { fill_from(slots, model, source, pictures); });
+  for (const Source& source : opened) at_place(source.path, [&] { fill_from(slots, model, source, feeding); });
   return slots.all();
 }
 

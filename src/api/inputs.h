@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "nnferry/model.h"
+#include "nnferry/data.h"
 
 namespace nnferry {
 
@@ -22,6 +22,23 @@ class InputSlots {
   const Model& model_;
   std::vector<Tensor> tensors_;
 };
+
+/// "[NAME=]FILE".
+struct NamedFile {
+  std::optional<std::string> name;
+  std::string path;
+};
+/// Names and paths may both hold "=". A file of the whole text wins; then the first split that leaves a file.
+NamedFile split_named_file(const std::string& text);
+
+/// How the content of files becomes inputs.
+struct Feeding {
+  PictureOptions pictures;
+  /// Floats for a quantised input are real numbers. Otherwise they are refused, since they might be stored ones.
+  bool quantizes = false;
+};
+/// As read_inputs.
+std::vector<Tensor> gather_inputs(const Model& model, const std::vector<std::string>& sources, const Feeding& feeding);
 
 /// How to make up inputs.
 struct InputRecipe {

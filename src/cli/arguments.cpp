@@ -62,4 +62,10 @@ std::vector<Tensor> Arguments::given_inputs(const Model& loaded) const {
   return input_files.empty() ? std::vector<Tensor>() : read_inputs(loaded, input_files, picture_options());
 }
 
+void Arguments::protect(const std::filesystem::path& file, const std::string& what) const {
+  std::error_code absent;
+  if (!std::filesystem::equivalent(output, file, absent)) return;
+  throw Error(output + ": the results would replace " + what + "; give -o another name");
+}
+
 }  // namespace nnferry::cli

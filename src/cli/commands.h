@@ -32,6 +32,8 @@ struct Arguments {
   PictureOptions picture_options() const;
   /// The tensors in the INPUT files, or none if there are no files.
   std::vector<Tensor> given_inputs(const Model& loaded) const;
+  /// Throws Error if -o names this file.
+  void protect(const std::filesystem::path& file, const std::string& what) const;
 };
 
 Status inspect(const Arguments& arguments);
@@ -39,6 +41,8 @@ Status run(const Arguments& arguments);
 Status convert(const Arguments& arguments);
 Status compare(const Arguments& arguments);
 Status bench(const Arguments& arguments);
+Status encode_tensors(const Arguments& arguments);
+Status decode_tensors(const Arguments& arguments);
 Status operators(const Arguments& arguments);
 
 /// What was written and left out, and the result of the check.

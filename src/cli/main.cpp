@@ -25,6 +25,7 @@ class CommandLine {
     declare_convert();
     declare_compare();
     declare_bench();
+    declare_tensors();
     add_command("operators", "List the supported operators, as Markdown", operators, "  nnferry operators --json")
         .add_flag("--json", arguments_.json, "Print JSON, with signatures");
     app_.footer(
@@ -55,10 +56,11 @@ class CommandLine {
   using Command = Status (*)(const Arguments&);
 
   CLI::App& add_command(const std::string& name, const std::string& summary, Command command,
-                        const std::string& examples) {
-    return *app_.add_subcommand(name, summary)->footer("Examples:\n" + examples)->callback([this, command] {
-      chosen_ = command;
-    });
+                        const std::string& examples, CLI::App* parent = nullptr) {
+    return *(parent != nullptr ? parent : &app_)
+                ->add_subcommand(name, summary)
+                ->footer("Examples:\n" + examples)
+                ->callback([this, command] { chosen_ = command; });
   }
 
   static void add_file(CLI::App& command, const std::string& name, std::string& path, const std::string& help) {
@@ -147,7 +149,8 @@ class CommandLine {
     CLI::App& command =
         add_command("compare", "Run two models on the same inputs and show how far they differ", compare,
                     "  nnferry compare frozen.pb model.tflite\n"
-                    "  nnferry compare float.tflite int8.tflite cat.jpg --range -1,1");
+                    "  nnferry compare float.tflite int8.tflite cat.jpg --range -1,1\n"
+                    "  nnferry compare source.tflite model.nb    (inputs and outputs only)");
     add_file(command, "A", arguments_.model, "The model that is taken to be right");
     add_file(command, "B", arguments_.other_model, "The model to compare with it");
     add_model_options(command);
@@ -171,6 +174,32 @@ class CommandLine {
     add_input_files(command, kSeededHelp);
   }
 
+  void declare_tensors() {
+    CLI::App* tensors = app_.add_subcommand("tensors", "Write and read the raw buffers of a model on a board");
+    tensors->require_subcommand(1);
+    CLI::App& encode = add_command("encode", "Write the raw input buffers that a model expects", encode_tensors,
+                                   "  nnferry tensors encode model.nb cat.jpg --range 0,1 -o buffers", tensors);
+    add_file(encode, "MODEL", arguments_.model, kCompiledHelp);
+    encode.add_option("-o,--output", arguments_.output, "The folder for input_0.bin and so on")
+        ->type_name("DIR")
+        ->required();
+    add_model_options(encode);
+    add_input_files(encode, "");
+
+    CLI::App& decode =
+        add_command("decode", "Turn raw output buffers into real numbers", decode_tensors,
+                    "  nnferry tensors decode model.nb output_0.dat output_1.dat -o results.npz", tensors);
+    add_file(decode, "MODEL", arguments_.model, kCompiledHelp);
+    decode.add_option("FILE", arguments_.input_files, "[NAME=]FILE: a buffer for each output, in order")
+        ->type_name("")
+        ->required();
+    decode.add_option("-o,--output", arguments_.output, "The .npz to write, keyed by name")
+        ->type_name("FILE")
+        ->required();
+    add_model_options(decode);
+  }
+
+  static constexpr const char* kCompiledHelp = "The model that the board runs, such as an NBG";
   static constexpr const char* kModelHelp = "A TFLite or ONNX file, a frozen TensorFlow graph, or a SavedModel";
   static constexpr const char* kSeededHelp = "\n(default: seeded inputs)";
 

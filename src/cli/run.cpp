@@ -82,16 +82,10 @@ void print_labelled(const std::vector<std::string>& names, const std::vector<Ten
                           file, listed.size(), fmt::join(misfits, ", ")));
 }
 
-void protect_model(const Arguments& arguments) {
-  std::error_code absent;
-  if (!std::filesystem::equivalent(arguments.output, arguments.model, absent)) return;
-  throw Error(arguments.output + ": the results would replace the model; give -o another name");
-}
-
 }  // namespace
 
 Status run(const Arguments& arguments) {
-  protect_model(arguments);
+  arguments.protect(arguments.model, "the model");
   const Model model = arguments.load(arguments.model);
   const Session session(model, arguments.session_options());
   const std::vector<Tensor> results =
