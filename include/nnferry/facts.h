@@ -25,11 +25,11 @@ struct Fact {
   // NOLINTBEGIN(google-explicit-constructor)
   Fact();
   template <std::integral T>
-  Fact(T number) : value(static_cast<std::conditional_t<std::is_same_v<T, bool>, bool, int64_t>>(number)) {}
+  Fact(T number);
   template <std::floating_point T>
-  Fact(T number) : value(static_cast<double>(number)) {}
+  Fact(T number);
   template <std::convertible_to<std::string_view> T>
-  Fact(const T& text) : value(std::string(std::string_view(text))) {}
+  Fact(const T& text);
   Fact(FactList list);
   Fact(Facts members);
   // NOLINTEND(google-explicit-constructor)
@@ -42,6 +42,12 @@ struct NamedFact {
 
 // These need NamedFact whole.
 inline Fact::Fact() = default;
+template <std::integral T>
+Fact::Fact(T number) : value(static_cast<std::conditional_t<std::is_same_v<T, bool>, bool, int64_t>>(number)) {}
+template <std::floating_point T>
+Fact::Fact(T number) : value(static_cast<double>(number)) {}
+template <std::convertible_to<std::string_view> T>
+Fact::Fact(const T& text) : value(std::string(std::string_view(text))) {}
 inline Fact::Fact(FactList list) : value(std::move(list)) {}
 inline Fact::Fact(Facts members) : value(std::move(members)) {}
 
