@@ -75,15 +75,14 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
   at_place(place, [&] {
     format = &source_format(bytes);
     file = format->read_in(folder, bytes, options.signature);
-    require(!file.operator_counts || (options.inputs.empty() && options.outputs.empty() && options.shapes.empty()),
-            "the file holds no graph, so it cannot be cut or reshaped; leave out --inputs, --outputs and --shape");
-    operator_counts = count_operators(file.graph);
+    require(file.obstacle.empty() || (options.inputs.empty() && options.outputs.empty() && options.shapes.empty()),
+            "it can only be inspected, and cannot be cut or reshaped; leave out --inputs, --outputs and --shape");
+    operator_counts = file.operator_counts ? *file.operator_counts : count_operators(file.graph);
     is_cut = cut(file.graph, *format, options);
     if (options.expose_state) expose_state();
   });
   format_name = format->name();
   if (is_cut) operator_counts = count_operators(file.graph);
-  if (file.operator_counts) operator_counts = *file.operator_counts;
   for (const Port& port : file.graph.inputs) inputs.push_back(describe(port, file.graph.type(port.value)));
 }
 
