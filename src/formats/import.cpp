@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "formats/variable_operands.h"
 #include "formats/variables.h"
 
 namespace nnferry {
@@ -145,7 +146,22 @@ Import::Import(Lowering& lowering, const Graph& source, const Node& node, ValueI
       lowering_(lowering),
       source_(source),
       node_(node),
-      inputs_(std::move(inputs)) {}
+      inputs_(std::move(inputs)) {
+  if (!has(kVariableOperands)) return;
+  const auto& names = get<std::vector<std::string>>(kVariableOperands);
+  for (size_t i = 0; i < std::min(names.size(), inputs_.size()); ++i) {
+    if (names[i].empty()) continue;
+    require(b.is_constant(inputs_[i]), "its variable \"{}\" has no first value", names[i]);
+    variables.declare(names[i], b[inputs_[i]].constant);
+    inputs_[i] = variables.read(names[i]);
+  }
+}
+
+void assign_operand(Import& in, size_t operand, ValueId next) {
+  if (!in.has(kVariableOperands)) return;
+  const std::string& name = in.get<std::vector<std::string>>(kVariableOperands).at(operand);
+  if (!name.empty()) in.variables.assign(name, next);
+}
 
 ValueIds Import::call(const Graph& body, const ValueIds& arguments) { return lowering_.call(body, arguments); }
 

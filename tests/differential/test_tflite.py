@@ -202,7 +202,6 @@ def blockwise():
 @pytest.mark.parametrize(
     ("field", "value", "word"),
     [
-        ("isVariable", True, "variable"),
         ("externalBuffer", 1, "external"),
         ("type", schema.TensorType.STRING, "string"),
         ("type", schema.TensorType.INT2, "tensor type 19"),

@@ -3,10 +3,12 @@
 #include <utility>
 
 #include "formats/tflite/codec.h"
+#include "formats/tflite/intermediates.h"
 #include "formats/tflite/metadata.h"
 #include "formats/tflite/options.h"
 #include "formats/tflite/sparse.h"
 #include "formats/tflite/table.h"
+#include "formats/variable_operands.h"
 #include "graph/zip.h"
 
 namespace nnferry::tflite {
@@ -68,6 +70,7 @@ class Decoder {
       if (has_source[id] || !obstacles_[id].empty()) continue;
       at_place(message("tensor \"{}\"", value.name), [&] { read_constant(*tensors[id], value); });
     }
+    link_variable_tensors(tensors, has_source);
     for (const fb::Metadata* item : items(model_->metadata()))
       file_.metadata[text(item->name())] = data(item->buffer());
     if (ends_with_zip(bytes_.text())) file_.attachments = read_zip(bytes_);
@@ -140,7 +143,7 @@ class Decoder {
     const auto sizes = items(tensor.shape()), open = items(tensor.shape_signature());
     Shape shape(sizes.begin(), sizes.end());
     for (size_t axis = 0; open.size() == shape.size() && axis < shape.size(); ++axis) {
-      if (open[axis] == kOpen && data(tensor.buffer()).empty()) shape[axis] = kOpen;
+      if (open[axis] == kOpen && data(tensor.buffer()).empty() && !tensor.is_variable()) shape[axis] = kOpen;
     }
     value.type = {{}, to_dims(shape)};
     std::string& obstacle = obstacles_.emplace_back();
@@ -157,7 +160,6 @@ class Decoder {
       value.type.quantization = read_quantization(*quantization);
     }
     if (tensor.sparsity() != nullptr && value.type.dtype == Dtype::Int4) obstacle = "sparse int4 is not supported";
-    if (tensor.is_variable()) obstacle = "variable tensors are not supported";
     if (tensor.external_buffer() != 0) obstacle = "weights in external files are not supported";
     graph().add_value(std::move(value));
   }
@@ -175,11 +177,16 @@ class Decoder {
     }
   }
 
-  Buffer read_sparse(const fb::Sparsity& stored, const Type& type, const Buffer& elements) {
+  /// For a tensor whose elements the file does not list one by one.
+  void count_expansion(const Type& type) {
     validate(type);
     require(type.count() <= (kMaxDensifiedBytes - densified_) / static_cast<int64_t>(element_size(type.dtype)),
-            "with it, the sparse tensors are past the limit of {} bytes when dense", kMaxDensifiedBytes);
+            "with it, the sparse and variable tensors are past the limit of {} bytes when dense", kMaxDensifiedBytes);
     densified_ += type.bytes();
+  }
+
+  Buffer read_sparse(const fb::Sparsity& stored, const Type& type, const Buffer& elements) {
+    count_expansion(type);
     spend(elements.size());
     Sparsity sparsity{items(stored.order()), items(stored.blocked_axes()), {}};
     for (const fb::SparseLevel* level : items(stored.levels())) {
@@ -200,6 +207,38 @@ class Decoder {
     if (element_size(value.type.dtype) >= 4) value.type.quantization = {};
     value.constant = DataBuffer::Deserialize(value.type.dtype, value.type.shape(), bytes, value.type.quantization);
     if (value.constant.buffer().data() != bytes.data()) spend(bytes.size());
+  }
+
+  /// A variable tensor that is fed or computed is like any other. The nodes that share one keep their order.
+  void link_variable_tensors(const std::vector<const fb::Tensor*>& tensors, const std::vector<bool>& has_source) {
+    const auto is_variable = [&](ValueId id) { return id != kNone && tensors[id]->is_variable() && !has_source[id]; };
+    std::map<ValueId, ValueId> last_results;
+    std::map<std::string, ValueId> named;
+    for (Node& node : graph().nodes) {
+      if (node.outputs.empty() || std::ranges::none_of(node.inputs, is_variable)) continue;
+      std::vector<std::string> names(node.inputs.size());
+      for (size_t i = 0; i < names.size(); ++i) {
+        const ValueId id = node.inputs[i];
+        if (!is_variable(id) || !obstacles_[id].empty()) continue;
+        Value& value = graph().values[id];
+        if (named.emplace(value.name, id).first->second != id) value.name = message("#{}", id);
+        spend((names[i] = value.name).size());
+        const ValueId last = std::exchange(last_results.emplace(id, kNone).first->second, node.output());
+        if (last == kNone) {
+          count_expansion(value.type);
+          value.constant = reset_variable(value.type);
+        } else if (last != node.output()) {
+          node.after.push_back(last);
+          graph().effects.push_back(node.output());
+        }
+      }
+      Foreign foreign = *node.op.as<Foreign>();
+      foreign.attributes[kVariableOperands] = std::move(names);
+      node.op = std::move(foreign);
+    }
+    for (const Port& port : graph().outputs) {
+      if (is_variable(port.value)) graph().values[port.value].constant = {};  // no operator would give its last value
+    }
   }
 
   ValueId value_id(int64_t index) const {
@@ -268,6 +307,12 @@ class Decoder {
     ValueIds inputs, outputs;
     for (const int32_t index : items(op.inputs())) inputs.push_back(index == -1 ? kNone : operand(index));
     for (const int32_t index : items(op.outputs())) outputs.push_back(operand(index));
+    std::vector<Encoding> intermediates;
+    for (const int32_t index : items(op.intermediates())) {
+      Encoding& encoding = intermediates.emplace_back(graph().type(operand(index)));
+      if (encoding.quantization.per_channel() || element_size(encoding.dtype) == 0) encoding = {Dtype::Float32};
+    }
+    add_intermediates(foreign.attributes, intermediates);
     std::string name = outputs.empty() ? foreign.operator_name : graph().values[outputs[0]].name;
     spend(name.size());
     graph().nodes.push_back({std::move(foreign), std::move(inputs), std::move(outputs), std::move(name)});

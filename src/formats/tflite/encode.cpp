@@ -3,8 +3,10 @@
 #include <array>
 
 #include "formats/tflite/codec.h"
+#include "formats/tflite/intermediates.h"
 #include "formats/tflite/options.h"
 #include "formats/tflite/table.h"
+#include "formats/variable_operands.h"
 #include "graph/zip.h"
 
 namespace nnferry::tflite {
@@ -84,7 +86,7 @@ class Encoder {
     return starts;
   }
 
-  Offset<fb::Tensor> tensor(const Value& value) {
+  Offset<fb::Tensor> tensor(const Value& value, bool is_variable = false) {
     std::vector<int32_t> shape, signature;
     for (const int64_t size : value.type.shape()) {
       if (size != static_cast<int32_t>(size)) refuse("\"{}\" is too large for TFLite: {}", value.name, value.type);
@@ -102,32 +104,56 @@ class Encoder {
     const auto sizes = builder_.CreateVector(shape);
     const auto open_sizes = shape == signature ? 0 : builder_.CreateVector(signature);
     return fb::CreateTensor(builder_, sizes, DataType::Serialize(value.type.dtype), buffer, name, quantization,
-                            /*is_variable=*/false, /*sparsity=*/0, open_sizes, /*has_rank=*/true);
+                            is_variable, /*sparsity=*/0, open_sizes, /*has_rank=*/true);
   }
 
-  uint32_t code_index(Code code, int version) {
-    const auto [found, is_new] = code_indices_.emplace(std::pair(code, version), codes_.size());
-    const auto short_code = static_cast<int8_t>(std::min(code, Code::PLACEHOLDER_FOR_GREATER_OP_CODES));
-    if (is_new) codes_.push_back(fb::CreateOperatorCode(builder_, short_code, 0, version, code));
+  uint32_t code_index(const Row& row, int version) {
+    const auto [found, is_new] = code_indices_.emplace(std::pair(row.name(), version), codes_.size());
+    const auto short_code = static_cast<int8_t>(std::min(row.code, Code::PLACEHOLDER_FOR_GREATER_OP_CODES));
+    const char* custom_name = row.code == Code::CUSTOM ? row.custom_name.c_str() : nullptr;
+    if (is_new) codes_.push_back(fb::CreateOperatorCodeDirect(builder_, short_code, custom_name, version, row.code));
     return found->second;
   }
 
-  Offset<fb::Operator> operation(const Node& node) {
+  Offset<fb::Operator> operation(const Node& node, std::vector<Offset<fb::Tensor>>& tensors) {
     static_assert(kNone == -1, "absent operands are written as they are");
     const Foreign& foreign = *node.op.as<Foreign>();
     const Row& row = *find_row(foreign.operator_name);
-    const uint32_t code = code_index(row.code, foreign.version);
-    if (foreign.attributes.empty()) return fb::CreateOperatorDirect(builder_, code, &node.inputs, &node.outputs);
-    const auto options = write_options(builder_, row.options, foreign.attributes);
-    return fb::CreateOperatorDirect(builder_, code, &node.inputs, &node.outputs, row.options, options);
+    const uint32_t code = code_index(row, foreign.version);
+    Attributes attributes = foreign.attributes;
+    attributes.erase(kVariableOperands);
+    std::vector<int32_t> intermediates;
+    while (const auto found = attributes.extract(intermediate_name(intermediates.size()))) {
+      intermediates.push_back(static_cast<int32_t>(tensors.size()));
+      tensors.push_back(tensor({node.name + "/" + found.key(), Type::of(std::get<Tensor>(found.mapped()))}));
+    }
+    std::vector<uint8_t> custom;
+    if (const auto found = attributes.extract(kCustomOptions)) {
+      std::ranges::copy(std::get<std::string>(found.mapped()), std::back_inserter(custom));
+    }
+    const Options kind = attributes.empty() ? Options::NONE : row.options;
+    const auto options = attributes.empty() ? 0 : write_options(builder_, row.options, attributes);
+    return fb::CreateOperatorDirect(builder_, code, &node.inputs, &node.outputs, kind, options,
+                                    custom.empty() ? nullptr : &custom,
+                                    intermediates.empty() ? nullptr : &intermediates);
   }
 
   Offset<fb::SubGraph> subgraph() {
     std::vector<Offset<fb::Tensor>> tensors;
     std::vector<Offset<fb::Operator>> operators;
     std::vector<int32_t> inputs, outputs;
-    for (const Value& value : graph_.values) tensors.push_back(tensor(value));
-    for (const Node& node : graph_.nodes) operators.push_back(operation(node));
+    std::set<ValueId> variables;
+    for (const Node& node : graph_.nodes) {
+      const Attributes& attributes = node.op.as<Foreign>()->attributes;
+      const auto names = attributes.find(kVariableOperands);
+      for (size_t i = 0; names != attributes.end() && i < node.inputs.size(); ++i) {
+        if (!std::get<std::vector<std::string>>(names->second)[i].empty()) variables.insert(node.inputs[i]);
+      }
+    }
+    for (const Value& value : graph_.values) {
+      tensors.push_back(tensor(value, variables.contains(static_cast<ValueId>(tensors.size()))));
+    }
+    for (const Node& node : graph_.nodes) operators.push_back(operation(node, tensors));
     for (const Port& port : graph_.inputs) inputs.push_back(port.value);
     for (const Port& port : graph_.outputs) outputs.push_back(port.value);
     return fb::CreateSubGraphDirect(builder_, &tensors, &inputs, &outputs, &operators, "main");
@@ -165,7 +191,7 @@ class Encoder {
   std::vector<Buffer> buffers_{1};
   std::map<std::string_view, uint32_t> buffer_indices_;
   std::vector<Offset<fb::OperatorCode>> codes_;
-  std::map<std::pair<Code, int>, uint32_t> code_indices_;
+  std::map<std::pair<std::string, int>, uint32_t> code_indices_;
 };
 
 }  // namespace

@@ -61,11 +61,13 @@ void Export::write() {
   if (outputs_[0] < std::ssize(links_) && links_[outputs_[0]].fused) return;
   version_ = 1;
   type_checked_ = any_rank_ = false;
+  const size_t first_added = node_count();
   const bool taken = std::ranges::any_of(all_rows(), [&](const Row& row) {
     row_ = &row;
     return row.write && row.write(*this);
   });
   if (!taken) refuse("TFLite has no operator for it");
+  mark_variable_operands(first_added);
 }
 
 ValueId Export::as_int32(ValueId list) {
@@ -103,7 +105,7 @@ int64_t Export::fuse_activation() {
 
 void Export::expect_same_scale(const ValueIds& ids) const {
   for (const ValueId id : ids) {
-    if (type(id).encoding() != result().encoding()) refuse("{} cannot change the scale", fb::EnumNameCode(row_->code));
+    if (type(id).encoding() != result().encoding()) refuse("{} cannot change the scale", row_->name());
   }
 }
 
@@ -111,14 +113,13 @@ void Export::expect_type(const Encoding& encoding) {
   const auto found = std::ranges::find_if(row_->kernel.types, [&](const Takes& takes) {
     return takes.dtype == encoding.dtype && (encoding.quantized() || !takes.needs_scale);
   });
-  if (found == row_->kernel.types.end())
-    refuse("{} does not take {}", fb::EnumNameCode(row_->code), describe(encoding));
+  if (found == row_->kernel.types.end()) refuse("{} does not take {}", row_->name(), describe(encoding));
   since(found->version);
   type_checked_ = true;
 }
 
 bool Export::emit(ValueIds inputs, Attributes attributes) {
-  const char* name = fb::EnumNameCode(row_->code);
+  const std::string name = row_->name();
   if (!type_checked_) expect_type(operand_type());
   expect_assumed_scale(node().op, operand_type(), result());
   const int rank = any_rank_ ? 0 : std::max(operand_type().rank(), result().rank());

@@ -33,6 +33,11 @@ class Export final : public Exporter {
   void expect_type(const Encoding& encoding);
   /// For kernels whose limit on the rank does not hold for this node.
   void allow_any_rank() { any_rank_ = true; }
+  /// A new tensor that an operator changes in place. It starts at zero, and lasts from run to run.
+  ValueId variable_tensor(const Type& type);
+  /// Whether an operand and a result of the node are, reshapes aside, one variable of the graph before and after a run,
+  /// which starts at zero and which no other node reads. If so, the caller must keep it in a `variable_tensor`.
+  bool take_state(ValueId before, ValueId after);
   /// Writes the node as the operator of the row. Returns true.
   bool emit(ValueIds inputs, Attributes attributes = {});
 
@@ -47,8 +52,10 @@ class Export final : public Exporter {
   explicit Export(Graph core);
   void separate_outputs();
   void write() override;
+  void mark_variable_operands(size_t first_node);
 
   std::vector<Links> links_;
+  std::set<ValueId> variable_tensors_;
 
   // Of the node at hand.
 

@@ -40,7 +40,7 @@ struct Kernel {
 using Writer = std::function<bool(Export&)>;
 
 inline constexpr const char* kCustomPrefix = "CUSTOM:";
-/// The one attribute of a custom operator: its options, as bytes that only its own reader understands.
+/// The one attribute of a custom operator: its options, as bytes that only its own row understands.
 inline constexpr const char* kCustomOptions = "custom_options";
 
 struct Row {
