@@ -24,6 +24,11 @@ Tensor take_tensor(pb::Tensor& source, ExternalData& external) {
   using enum DataType;
   const DataType dtype = element_type(source.element());
   const Shape shape(source.dims().begin(), source.dims().end());
+  if (dtype == String) {
+    require(source.strings_size() == element_count(shape), "it has {} strings for the shape {}", source.strings_size(),
+            shape);
+    return Tensor::of_strings({source.strings().begin(), source.strings().end()}, shape);
+  }
   if (source.external()) {
     std::map<std::string, std::string> entries;
     for (const pb::Model::Property& entry : source.whereabouts()) entries[entry.key()] = entry.value();
@@ -48,7 +53,8 @@ Attribute take_attribute(pb::Attribute& source, ExternalData& external) {
     case pb::Attribute::INTEGER: return source.integer();
     case pb::Attribute::TEXT: return source.text();
     case pb::Attribute::INTEGERS: return Ints(source.integers().begin(), source.integers().end());
-    case pb::Attribute::REALS: return from_list(source.reals(), {source.reals_size()});
+    case pb::Attribute::REALS: return std::vector<float>(source.reals().begin(), source.reals().end());
+    case pb::Attribute::TEXTS: return std::vector<std::string>(source.texts().begin(), source.texts().end());
     case pb::Attribute::TENSOR: try { return take_tensor(*source.mutable_tensor(), external);
       } catch (const Unsupported& error) {
         return Opaque{message("a tensor that cannot be read: {}", error.what())};

@@ -22,6 +22,19 @@ std::string field_header(int field, size_t length) {
   return {bytes.data(), CodedOutputStream::WriteVarint64ToArray(length, end)};
 }
 
+/// All but the elements of a numeric tensor.
+void put_header(const Tensor& value, pb::Tensor& target) {
+  target.set_element(static_cast<int32_t>(element_code(value.dtype())));
+  target.mutable_dims()->Add(value.shape().begin(), value.shape().end());
+  if (value.dtype() != DataType::String) return;
+  for (const std::string& text : value.strings()) target.add_strings(text);
+}
+
+void put_tensor(const Tensor& value, pb::Tensor& target) {
+  put_header(value, target);
+  if (value.dtype() != DataType::String) target.set_raw(std::string(value.buffer().text()));
+}
+
 void put_attribute(const Attribute& value, pb::Attribute& target) {
   if (const auto* number = std::get_if<float>(&value)) {
     target.set_kind(pb::Attribute::REAL);
@@ -32,6 +45,15 @@ void put_attribute(const Attribute& value, pb::Attribute& target) {
   } else if (const auto* list = std::get_if<Ints>(&value)) {
     target.set_kind(pb::Attribute::INTEGERS);
     target.mutable_integers()->Add(list->begin(), list->end());
+  } else if (const auto* numbers = std::get_if<std::vector<float>>(&value)) {
+    target.set_kind(pb::Attribute::REALS);
+    target.mutable_reals()->Add(numbers->begin(), numbers->end());
+  } else if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) {
+    target.set_kind(pb::Attribute::TEXTS);
+    for (const std::string& entry : *texts) target.add_texts(entry);
+  } else if (const auto* tensor = std::get_if<Tensor>(&value)) {
+    target.set_kind(pb::Attribute::TENSOR);
+    put_tensor(*tensor, *target.mutable_tensor());
   } else {
     target.set_kind(pb::Attribute::INTEGER);
     target.set_integer(std::get<int64_t>(value));
@@ -71,8 +93,8 @@ class Encoder {
   void add_initializer(const std::string& name, const Tensor& value) {
     pb::Tensor tensor;
     tensor.set_name(name);
-    tensor.set_element(static_cast<int32_t>(element_code(value.dtype())));
-    tensor.mutable_dims()->Add(value.shape().begin(), value.shape().end());
+    put_header(value, tensor);
+    if (value.dtype() == DataType::String) return void(*target_.add_initializer() = std::move(tensor));
     const size_t size = value.buffer().size();
     const std::string fields = tensor.SerializeAsString() + field_header(pb::Tensor::kRawFieldNumber, size);
     initializers_.emplace_back(field_header(pb::Graph::kInitializerFieldNumber, fields.size() + size) + fields,
@@ -81,9 +103,12 @@ class Encoder {
 
   void add_node(const Node& node) {
     pb::Node& target = *target_.add_node();
-    target.set_op(node.op.name());
+    const std::string op = node.op.name();
+    const size_t colon = op.rfind(':');
+    target.set_op(op.substr(colon + 1));
+    if (colon != std::string::npos) target.set_domain(op.substr(0, colon));
     target.set_name(graph_.values[node.output()].name);
-    target.add_output(target.name());
+    for (const ValueId id : node.outputs) target.add_output(graph_.values[id].name);
     for (const ValueId id : node.inputs) target.add_input(id == kNone ? "" : graph_.values[id].name);
     for (const auto& [name, value] : node.op.as<Foreign>()->attributes) {
       pb::Attribute& attribute = *target.add_attribute();
@@ -136,9 +161,17 @@ void encode(const ModelFile& file, const Sink& sink) {
   pb::Model model;
   model.set_ir_version(kIrVersion);
   model.set_producer("nnferry");
-  int opset = kWrittenOpset;
-  for (const Node& node : file.graph.nodes) opset = std::max(opset, node.op.as<Foreign>()->version);
-  model.add_opset()->set_version(opset);
+  std::map<std::string, int> opsets{{"", kWrittenOpset}};
+  for (const Node& node : file.graph.nodes) {
+    const std::string op = node.op.name();
+    int& opset = opsets[op.find(':') == std::string::npos ? "" : op.substr(0, op.rfind(':'))];
+    opset = std::max(opset, node.op.as<Foreign>()->version);
+  }
+  for (const auto& [domain, version] : opsets) {
+    pb::Model::Opset& opset = *model.add_opset();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  }
   for (const auto& [key, value] : file.metadata) {
     pb::Model::Property& property = *model.add_property();
     property.set_key(key);

@@ -20,7 +20,9 @@ bool is_listed(std::string_view words, const std::string& name) {
 }
 
 /// ONNX allows more than ONNX Runtime has kernels for. Narrower types have been widened to these by now.
-void expect_kernel(const std::string& name, DataType dtype) {
+void expect_kernel(const std::string& name, Kernels kernels, DataType dtype) {
+  if (kernels >= (dtype == DataType::Float64 ? Kernels::Reals : is_integer(dtype) ? Kernels::Numbers : Kernels::Any))
+    return;
   constexpr std::string_view kForAllNumbers =
       " Abs Add ArgMax ArgMin Div Equal Greater GreaterOrEqual Less LessOrEqual MatMul Max Min Mod Mul Neg Pow Range"
       " ReduceMax ReduceMin ReduceSum Sign Sub Where ";
@@ -36,43 +38,43 @@ void expect_kernel(const std::string& name, DataType dtype) {
 
 }  // namespace
 
+const Writers& writers() {
+  static const Writers all = [] {
+    Writers list;
+    for (const auto family : {
+             basic_writers,
+         }) {
+      std::ranges::move(family(), std::back_inserter(list));
+    }
+    return list;
+  }();
+  return all;
+}
+
 Graph Export::run(Graph core) {
   constexpr auto kCompact = Builder::Weights::KeptCompact;
   core = rewrite(std::move(core), cleanup_rules() + layout_rules() + channels_first_rules(), kCompact);
   Export e(rewrite(std::move(core), target_rules(), kCompact));
-  Graph& graph = e.graph_;
-  Refusals refusals;
-  for (const Node& node : std::exchange(graph.nodes, {})) {
-    e.node_ = node;
-    const size_t before = graph.nodes.size();
-    try {
-      // The last node of a translation takes over the core node's result.
-      const ValueId result = e.translate();
-      if (graph.nodes.size() == before || graph.nodes.back().output() != result) e.emit("Identity", {result});
-      graph.nodes.back().outputs = node.outputs;
-    } catch (const Unsupported& error) {
-      refusals.add(node.op.name() + ": " + error.what(), node.name);
-    }
-  }
-  refusals.raise("the model needs what cannot be written as ONNX");
   e.separate_outputs();
-  graph.prune();
+  Graph graph = e.translate_all("the model needs what cannot be written as ONNX");
   name_uniquely(graph);
-  return std::move(graph);
+  return graph;
 }
 
-ValueId Export::translate() {
-  const DataType dtype = type(node_.inputs[node_.op.is<Select>() ? 1 : 0]).dtype;
+void Export::write() {
+  const DataType dtype = operand_type(node().op.is<Select>() ? 1 : 0).dtype;
   for (const Writer& writer : writers()) {
-    const ValueId result = writer.write(*this);
-    if (result == kNone) continue;
-    expect_kernel(writer.name, dtype);
-    return result;
+    const ValueIds results = writer.write(*this).values;
+    if (results.empty()) continue;
+    expect_kernel(writer.name, writer.kernels, dtype);
+    conclude(results);
+    return;
   }
   for (const auto& [name, row] : operator_table()) {
-    if (!row.same_as || !same_op<Unary, Clamp, Binary, Select, Range>(*row.same_as, node_.op)) continue;
-    expect_kernel(name, dtype);
-    return emit(name, node_.inputs);
+    if (!row.same_as || !same_op<Unary, Clamp, Binary, Select, Range>(*row.same_as, node().op)) continue;
+    expect_kernel(name, row.kernels, dtype);
+    conclude({emit(name, operands())});
+    return;
   }
   refuse("ONNX has no operator for it");
 }
@@ -93,18 +95,10 @@ void Export::separate_outputs() {
   for (Port& port : graph_.outputs) {
     if (claim(port)) continue;
     const auto [known, is_new] = written.emplace(port.name, kNone);
-    if (is_new) {
-      known->second = copy(port.value, type(port.value), type(port.value));
-      graph_.values[known->second].type = type(port.value);
-    }
+    set_name(port.name);
+    if (is_new) known->second = append(Reinterpret{type(port.value)}, {port.value}, {type(port.value)})[0];
     port.value = known->second;
   }
-}
-
-ValueId Export::constant(Tensor tensor) {
-  Value value = Value::of(std::move(tensor));
-  value.name = node_.name;
-  return graph_.add_value(std::move(value));
 }
 
 ValueId Export::list(ValueId id) {
@@ -114,10 +108,13 @@ ValueId Export::list(ValueId id) {
 }
 
 ValueId Export::emit(const std::string& name, ValueIds inputs, Attributes attributes, int opset) {
-  while (inputs.back() == kNone) inputs.pop_back();
-  const ValueId id = graph_.add_value({node_.name});
-  graph_.nodes.push_back({Foreign{name, std::move(attributes), opset}, std::move(inputs), {id}, node_.name});
-  return id;
+  return emit_all(name, std::move(inputs), {Type()}, std::move(attributes), opset)[0];
+}
+
+ValueIds Export::emit_all(const std::string& name, ValueIds inputs, std::vector<Type> results, Attributes attributes,
+                          int opset) {
+  while (!inputs.empty() && inputs.back() == kNone) inputs.pop_back();
+  return put({name, std::move(attributes), opset}, std::move(inputs), std::move(results));
 }
 
 ValueId Export::cast(ValueId id, DataType from, DataType to) {

@@ -1,6 +1,7 @@
 // From core ops to ONNX's nodes, in the opset kWrittenOpset.
 #pragma once
 
+#include "formats/export.h"
 #include "formats/onnx/codec.h"
 #include "formats/onnx/table.h"
 #include "passes/rewriter.h"
@@ -23,8 +24,8 @@ Rules channels_first_rules();
 /// Leaves only ops and types that have a writer. Quantised ops become float ones between casts.
 Rules target_rules();
 
-/// What a writer sees of one node.
-class Export {
+/// What a writer sees of one node. It is a Builder too: core ops that a writer adds are written in their turn.
+class Export : public Exporter {
  public:
   /// A graph of Foreign nodes. Throws Unsupported with a list of all that ONNX cannot express.
   static Graph run(Graph core);
@@ -32,21 +33,20 @@ class Export {
   /// The node's op if it is a T, whether or not it is in a ChannelsFirst.
   template <class T>
   const T* op() const {
-    const auto* spatial = node_.op.as<ChannelsFirst>();
-    return (spatial != nullptr ? spatial->op : node_.op).template as<T>();
+    const auto* spatial = node().op.as<ChannelsFirst>();
+    return (spatial != nullptr ? spatial->op : node().op).template as<T>();
   }
-  const ValueIds& operands() const { return node_.inputs; }
-  ValueId operator[](size_t index) const { return node_.input(index); }
+  ValueId operator[](size_t index) const { return operand(index); }
   const Value& value(ValueId id) const { return graph_.values[id]; }
-  const Type& type(ValueId id) const { return graph_.type(id); }
-  const Type& result() const { return type(node_.output()); }
 
-  ValueId constant(Tensor tensor);
   ValueId ints(const Ints& values) { return constant(Tensor::of(values)); }
   /// Sizes and positions as ONNX takes them: a vector of int64.
   ValueId list(ValueId id);
-  /// Adds an ONNX node. Its result has no type.
+  /// Adds an ONNX node. Its result has no type, and so only `emit` and `cast` can take it further.
   ValueId emit(const std::string& name, ValueIds inputs, Attributes attributes = {}, int opset = kWrittenOpset);
+  /// Adds an ONNX node with several results. Core ops can take those that are given a type.
+  ValueIds emit_all(const std::string& name, ValueIds inputs, std::vector<Type> results, Attributes attributes = {},
+                    int opset = kWrittenOpset);
   ValueId cast(ValueId id, DataType from, DataType to);
   ValueId quantize(ValueId id, const Encoding& to);
   ValueId dequantize(ValueId id, const Encoding& from);
@@ -54,21 +54,29 @@ class Export {
   ValueId copy(ValueId id, const Encoding& from, const Encoding& to);
 
  private:
-  explicit Export(Graph core) : graph_(std::move(core)) {}
-  ValueId translate();
+  explicit Export(Graph core) : Exporter(std::move(core), Weights::KeptCompact) {}
+  void write() override;
   ValueId scaled(const std::string& name, ValueId id, const Encoding& encoding);
   void separate_outputs();
-
-  Graph graph_;
-  Node node_{Foreign{}};
 };
 
-/// Gives the node's result, or kNone for a node that is not its own.
 struct Writer {
   std::string name;  ///< Of the row that reads what it writes.
-  std::function<ValueId(Export&)> write;
+  /// Gives the node's result or results, or kNone for a node that is not its own.
+  std::function<Rewritten(Export&)> write;
+  Kernels kernels = Kernels::Float32;
 };
-/// For the operators whose rows have no `same_as`, or that need more. They are tried first.
-const std::vector<Writer>& writers();
+using Writers = std::vector<Writer>;
+
+/// A writer for the nodes whose op is a T.
+template <class T, class Write>
+Writer writer(const char* name, Write write, Kernels kernels = Kernels::Float32) {
+  return {name, [write](Export& e) { return e.op<T>() != nullptr ? Rewritten(write(e, *e.op<T>())) : kNone; }, kernels};
+}
+
+// A list per family, for the operators whose rows have no `same_as`, or that need more. They are tried first.
+Writers basic_writers();
+
+const Writers& writers();
 
 }  // namespace nnferry::onnx

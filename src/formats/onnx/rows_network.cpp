@@ -124,8 +124,7 @@ ValueId read_fused_conv(Import& n) {
   ValueId y = read_conv(n);
   if (n.optional_input(3) != kNone) y = b.binary(Binary::Add, y, n[3]);
   const std::string name = text(n, "activation", "");
-  const auto p =
-      n.has("activation_params") ? to_vector<float>(n.get<Tensor>("activation_params")) : std::vector<float>();
+  const auto p = n.has("activation_params") ? n.get<std::vector<float>>("activation_params") : std::vector<float>();
   if (name.empty()) return y;
   if (name == "Relu") return b.add(Clamp::relu(), {y});
   if (name == "Tanh" || name == "Sigmoid") return b.unary(name == "Tanh" ? Unary::Tanh : Unary::Sigmoid, y);

@@ -79,7 +79,10 @@ class Resizing {
       axes_.push_back({size, size, b_.constant(Tensor::scalar(1.0f))});
     }
     const bool sized = n.optional_input(3) != kNone && b_.type(n[3]).dims != Dims{0};
-    const ValueId list = n.has("scales") ? b_.constant(n.get<Tensor>("scales")) : n[sized ? 3 : old_ ? 1 : 2];
+    const ValueId list = n.has("scales") ? b_.constant(Tensor::of(n.get<std::vector<float>>("scales")))
+                                         : n[sized  ? 3
+                                             : old_ ? 1
+                                                    : 2];
     const Ints named = integers(n, "axes", axis_range(0, rank));
     require(b_.type(list).dims == Dims{std::ssize(named)}, "its sizes or scales do not fit {} axes", named.size());
     for (int k = 0; k < std::ssize(named); ++k) {

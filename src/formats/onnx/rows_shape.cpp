@@ -11,7 +11,12 @@ ValueId read_constant(Import& n) {
   if (n.has("value_float")) return n.b.constant(Tensor::scalar(n.get<float>("value_float")));
   if (n.has("value_int")) return n.b.constant(Tensor::scalar(n.get<int64_t>("value_int")));
   if (n.has("value_ints")) return n.b.constant(Tensor::of(n.get<Ints>("value_ints")));
-  if (n.has("value_floats")) return n.b.constant(n.get<Tensor>("value_floats"));
+  if (n.has("value_floats")) return n.b.constant(Tensor::of(n.get<std::vector<float>>("value_floats")));
+  if (n.has("value_string")) return n.b.constant(Tensor::of_strings({n.get<std::string>("value_string")}, {}));
+  if (n.has("value_strings")) {
+    const auto& texts = n.get<std::vector<std::string>>("value_strings");
+    return n.b.constant(Tensor::of_strings(texts, {std::ssize(texts)}));
+  }
   if (!n.has("value")) n.expect_all_consumed();
   return n.b.constant(n.get<Tensor>("value"));
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "formats/onnx/export.h"
+#include "ops/control.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
 
@@ -20,16 +21,22 @@ DataType wide_type(DataType dtype) {
   return dtype == Bool || dtype == Int8 || dtype == UInt8 || dtype == Int16 || dtype == UInt16 ? Int32 : dtype;
 }
 
-ValueId widen(Rewriter& r, const Node& node) {
+ValueIds widen(Rewriter& r, const Node& node) {
   const Op& op = node.op;
   const bool is_logic =
       (op.is<Unary>() && op.as<Unary>()->kind == Unary::Not) || (op.is<Binary>() && op.as<Binary>()->kind >= And);
-  if (is_logic || op.is_view() || op.is<Cast, ShapeOf, Concat, Transpose, Slice, Gather, GatherNd>()) return kNone;
+  if (is_logic || op.is_view() ||
+      op.is<Cast, ShapeOf, Concat, Transpose, Slice, Gather, GatherNd, If, Loop, Expect>()) {
+    return {};
+  }
   ValueIds inputs = node.inputs;
   for (ValueId& id : std::span(inputs).subspan(op.is<Select>() ? 1 : 0)) {
     if (id != kNone) id = cast(r, id, {wide_type(r.type(id).dtype)});
   }
-  return inputs == node.inputs ? kNone : cast(r, r.add(op, inputs), r.type(node.output()));
+  if (inputs == node.inputs) return {};
+  ValueIds results = r.add_all(op, inputs);
+  for (size_t i = 0; i < results.size(); ++i) results[i] = cast(r, results[i], r.type(node.outputs[i]));
+  return results;
 }
 
 ValueId expand_unary(Rewriter& r, const Node& node) {

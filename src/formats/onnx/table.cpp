@@ -4,14 +4,24 @@ namespace nnferry::onnx {
 
 Row::Row(std::string name, Reader read) : name(std::move(name)), read(std::move(read)) {}
 
-Row::Row(std::string name, const Translation& read, std::optional<Op> same_as)
-    : name(std::move(name)), read([read](Import& n) { return ValueIds{read(n)}; }), same_as(std::move(same_as)) {}
+Row::Row(std::string name, const Translation& read, std::optional<Op> same_as, Kernels kernels)
+    : name(std::move(name)),
+      read([read](Import& n) { return ValueIds{read(n)}; }),
+      same_as(std::move(same_as)),
+      kernels(kernels) {}
 
 const std::map<std::string, Row, std::less<>>& operator_table() {
   static const auto table = [] {
     std::map<std::string, Row, std::less<>> rows;
-    for (const auto family :
-         {elementwise_rows, movement_rows, network_rows, quantization_rows, reduction_rows, resize_rows, shape_rows}) {
+    for (const auto family : {
+             elementwise_rows,
+             movement_rows,
+             network_rows,
+             quantization_rows,
+             reduction_rows,
+             resize_rows,
+             shape_rows,
+         }) {
       for (const Row& row : family()) rows.emplace(row.name, row);
     }
     return rows;

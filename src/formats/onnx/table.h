@@ -8,14 +8,23 @@ namespace nnferry::onnx {
 
 using Translation = std::function<ValueId(Import&)>;
 
+/// The types of its first operand for which ONNX Runtime has an operator. ONNX itself allows more.
+enum class Kernels {
+  Float32,
+  Reals,    ///< And float64.
+  Numbers,  ///< And int32 and int64, to which narrower integers are widened.
+  Any,
+};
+
 struct Row {
   std::string name;
   Reader read;
   /// The core op that computes just the same from the same operands, if there is one. Such a row serves writing too.
   std::optional<Op> same_as;
+  Kernels kernels = Kernels::Float32;
 
   Row(std::string name, Reader read);
-  Row(std::string name, const Translation& read, std::optional<Op> same_as = {});
+  Row(std::string name, const Translation& read, std::optional<Op> same_as = {}, Kernels kernels = Kernels::Float32);
 };
 using Rows = std::vector<Row>;
 

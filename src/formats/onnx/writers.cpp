@@ -10,12 +10,6 @@
 namespace nnferry::onnx {
 namespace {
 
-/// A writer for the nodes whose op is a T.
-template <class T, class Write>
-Writer writer(const char* name, Write write) {
-  return {name, [write](Export& e) { return e.op<T>() != nullptr ? write(e, *e.op<T>()) : kNone; }};
-}
-
 template <class T>
 Writer with_list(const char* name) {
   return writer<T>(name, [name](Export& e, const T& /*op*/) { return e.emit(name, {e[0], e.list(e[1])}); });
@@ -171,8 +165,8 @@ ValueId write_gather(Export& e, const Gather& op) {
 
 }  // namespace
 
-const std::vector<Writer>& writers() {
-  static const std::vector<Writer> all{
+Writers basic_writers() {
+  return {
       convolution("Conv", /*transposed=*/false),
       convolution("ConvTranspose", /*transposed=*/true),
       pool("AveragePool", Pool::Average),
@@ -222,7 +216,6 @@ const std::vector<Writer>& writers() {
                         }),
       writer<Unary>("Gelu", write_gelu),
   };
-  return all;
 }
 
 }  // namespace nnferry::onnx
