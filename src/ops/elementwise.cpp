@@ -40,6 +40,14 @@ auto define(Unary::Kind kind, Visitor visit) {
     case Sin: return real("Sin", [](double x) { return std::sin(x); });
     case Cos: return real("Cos", [](double x) { return std::cos(x); });
     case Tan: return real("Tan", [](double x) { return std::tan(x); });
+    case Asin: return real("Asin", [](double x) { return std::asin(x); });
+    case Acos: return real("Acos", [](double x) { return std::acos(x); });
+    case Atan: return real("Atan", [](double x) { return std::atan(x); });
+    case Sinh: return real("Sinh", [](double x) { return std::sinh(x); });
+    case Cosh: return real("Cosh", [](double x) { return std::cosh(x); });
+    case Asinh: return real("Asinh", [](double x) { return std::asinh(x); });
+    case Acosh: return real("Acosh", [](double x) { return std::acosh(x); });
+    case Atanh: return real("Atanh", [](double x) { return std::atanh(x); });
     case Erf: return real("Erf", [](double x) { return std::erf(x); });
     case Erfc: return real("Erfc", [](double x) { return std::erfc(x); });
     case Tanh: return real("Tanh", [](double x) { return std::tanh(x); });
@@ -86,10 +94,15 @@ T power(T base, T exponent) {
   }
 }
 
+int64_t shift_amount(int64_t bits) { return std::clamp<int64_t>(bits, 0, 63); }
+
 /// The one definition of each binary op: calls visit(name, function).
 template <class Visitor>
 auto define(Binary::Kind kind, Visitor visit) {
   using enum Binary::Kind;
+  const auto bitwise = [&](const char* name, int64_t (*function)(int64_t, int64_t)) {
+    return visit(name, [=](auto a, auto b) { return function(static_cast<int64_t>(a), static_cast<int64_t>(b)); });
+  };
   switch (kind) {
     case Add: return visit("Add", [](auto a, auto b) { return a + b; });
     case Sub: return visit("Sub", [](auto a, auto b) { return a - b; });
@@ -102,6 +115,12 @@ auto define(Binary::Kind kind, Visitor visit) {
     case Min: return visit("Min", [](auto a, auto b) { return b < a || std::isnan(b) ? b : a; });
     case SquaredDifference: return visit("SquaredDifference", [](auto a, auto b) { return (a - b) * (a - b); });
     case PRelu: return visit("PRelu", [](auto a, auto b) { return a < 0 ? a * b : a; });
+    case Atan2: return visit("Atan2", [](auto a, auto b) { return std::atan2(a, b); });
+    case BitAnd: return bitwise("BitAnd", [](int64_t a, int64_t b) { return a & b; });
+    case BitOr: return bitwise("BitOr", [](int64_t a, int64_t b) { return a | b; });
+    case BitXor: return bitwise("BitXor", [](int64_t a, int64_t b) { return a ^ b; });
+    case ShiftLeft: return bitwise("ShiftLeft", [](int64_t a, int64_t b) { return a << shift_amount(b); });
+    case ShiftRight: return bitwise("ShiftRight", [](int64_t a, int64_t b) { return a >> shift_amount(b); });
     case Equal: return visit("Equal", [](auto a, auto b) { return a == b; });
     case NotEqual: return visit("NotEqual", [](auto a, auto b) { return a != b; });
     case Less: return visit("Less", [](auto a, auto b) { return a < b; });
@@ -212,6 +231,9 @@ std::string Binary::name() const { return define(kind, kName); }
 
 Type Binary::infer(const Operands& in) const {
   expect_alike(in[0], in[1]);
+  if (kind == Atan2) expect_real(in[0]);
+  require(kind < BitAnd || kind > ShiftRight || !is_real(in[0]),
+          "it works on the bits of integers, not on real numbers");
   return {kind >= Equal ? Encoding{DataType::Bool} : inherited(in[0]), broadcast(in[0].dims, in[1].dims)};
 }
 

@@ -128,7 +128,7 @@ ValueId sink_through_gather(Rewriter& r, const Node& node) {
       !moves_channels(order_of(*transpose))) {
     return kNone;
   }
-  const Gather moved{order_of(*transpose)[gather->axis]};
+  const Gather moved{.axis = order_of(*transpose)[gather->axis], .from_end = gather->from_end};
   return r.add(transpose->op, {r.add(moved, {transpose->inputs[0], node.inputs[1]})});
 }
 

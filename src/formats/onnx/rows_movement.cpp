@@ -134,12 +134,12 @@ ValueId read_gather(Import& n) {
     const bool inside = !n.b.is_constant(indices) || std::ranges::min(constant_ints(n.b, indices)) >= 0;
     require(inside, "an index is outside axis {} of {}", axis, n.b.type(n[0]).dims);
   }
-  return n.b.add(Gather{axis}, {n[0], indices});
+  return n.b.add(Gather{.axis = axis, .from_end = !n.b.is_constant(n[1])}, {n[0], indices});
 }
 
 ValueId read_gather_nd(Import& n) {
   if (integer(n, "batch_dims", 0) != 0) refuse("batch axes are not supported");
-  return n.b.add(GatherNd{}, {n[0], n[1]});
+  return n.b.add(GatherNd{.from_end = true}, {n[0], n[1]});
 }
 
 /// Channels, taken as a matrix with so many rows, column by column.
