@@ -1,6 +1,10 @@
 #include "formats/tensorflow/attributes.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include <algorithm>
+
+#include "formats/protobuf.h"
 
 namespace nnferry::tensorflow {
 
@@ -32,8 +36,13 @@ const pb::Attribute& attribute_of(const pb::Node& node, std::string_view name) {
 namespace {
 
 Attribute list_of(const pb::List& list) {
-  if (list.s_size() + list.f_size() + list.b_size() + list.shape_size() + list.tensor_size() + list.func_size() > 0) {
-    return Opaque{"a list of something other than integers or types"};
+  if (list.b_size() + list.tensor_size() + list.func_size() > 0) return Opaque{"a list of bools, tensors or functions"};
+  if (!list.s().empty()) return std::vector<std::string>(list.s().begin(), list.s().end());
+  if (!list.f().empty()) return std::vector<float>(list.f().begin(), list.f().end());
+  if (!list.shape().empty()) {
+    std::vector<ShapeAttribute> shapes;
+    for (const pb::Shape& shape : list.shape()) shapes.push_back(shape_of(shape));
+    return shapes;
   }
   if (list.type().empty()) return Ints(list.i().begin(), list.i().end());
   std::vector<DataType> types;
@@ -73,6 +82,33 @@ Buffer listed_elements(const pb::Tensor& tensor, DataType dtype, int64_t count) 
   }
 }
 
+Tensor listed_strings(pb::Tensor& tensor, const Shape& shape) {
+  auto& listed = *tensor.mutable_string_val();
+  Tensor result(DataType::String, shape);
+  require(listed.size() <= result.size(), "a constant of {} elements lists {}", result.size(), listed.size());
+  const auto rest = std::move(listed.begin(), listed.end(), result.strings().begin());
+  if (!listed.empty()) std::fill(rest, result.strings().end(), rest[-1]);
+  return result;
+}
+
+/// The lengths of all strings as varints, and then their bytes.
+Tensor packed_strings(std::string_view bytes, const Shape& shape) {
+  require(element_count(shape) <= std::ssize(bytes), "a constant of strings is truncated");
+  protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()), stream_size(bytes));
+  Tensor result(DataType::String, shape);
+  std::vector<int> lengths(result.size());
+  bool whole = std::ranges::all_of(lengths, [&](int& length) { return in.ReadVarintSizeAsInt(&length); });
+  for (size_t i = 0; i < lengths.size(); ++i) whole = whole && in.ReadString(&result.strings()[i], lengths[i]);
+  require(whole, "a constant of strings is truncated");
+  return result;
+}
+
+/// What one more element takes in memory.
+int64_t repeated_size(const pb::Tensor& tensor, DataType dtype) {
+  if (dtype != DataType::String) return static_cast<int64_t>(element_size(dtype));
+  return int64_t{sizeof(std::string)} + (tensor.string_val().empty() ? 0 : std::ssize(*tensor.string_val().rbegin()));
+}
+
 }  // namespace
 
 Attributes AttributeDecoder::decode(pb::Node& node) {
@@ -100,19 +136,21 @@ Attribute AttributeDecoder::decode(pb::Attribute& attribute) {
 
 Attribute AttributeDecoder::decode(pb::Tensor& tensor) {
   const DataType dtype = data_type(tensor.dtype());
-  if (!is_number(dtype)) return Opaque{message("a tensor of type {}", dtype)};
+  const bool is_text = dtype == DataType::String;
+  if (!is_number(dtype) && !is_text) return Opaque{message("a tensor of type {}", dtype)};
   const std::optional<Shape> shape = shape_of(tensor.tensor_shape()).shape;
   require(shape.has_value(), "a constant has no rank");
   if (!tensor.tensor_content().empty()) {
+    if (is_text) return packed_strings(tensor.tensor_content(), *shape);
     return Tensor(dtype, *shape, Buffer::adopt(std::move(*tensor.mutable_tensor_content())));
   }
   const int64_t count = element_count(*shape);
-  const int64_t growth =
-      count * static_cast<int64_t>(element_size(dtype)) - static_cast<int64_t>(tensor.ByteSizeLong());
+  const int64_t growth = is_text ? checked_product(count - tensor.string_val_size(), repeated_size(tensor, dtype))
+                                 : count * repeated_size(tensor, dtype) - static_cast<int64_t>(tensor.ByteSizeLong());
   if (growth > room_)
     return Opaque{"a repeated value that takes the file's constants past the limit of 1 GiB of growth"};
   room_ -= std::max<int64_t>(growth, 0);
-  return Tensor(dtype, *shape, listed_elements(tensor, dtype, count));
+  return is_text ? listed_strings(tensor, *shape) : Tensor(dtype, *shape, listed_elements(tensor, dtype, count));
 }
 
 }  // namespace nnferry::tensorflow

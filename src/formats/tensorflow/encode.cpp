@@ -25,8 +25,23 @@ std::string acceptable(std::string name) {
 
 pb::Type type_code(DataType dtype) { return static_cast<pb::Type>(dtype); }
 
-void set_shape(pb::Shape& to, const Shape& shape) {
-  for (const int64_t size : shape) to.add_dim()->set_size(size);
+void set_shape(pb::Shape& to, const std::optional<Shape>& shape) {
+  to.set_unknown_rank(!shape);
+  for (const int64_t size : shape.value_or(Shape())) to.add_dim()->set_size(size);
+}
+
+void set_tensor(pb::Tensor& to, const Tensor& value) {
+  to.set_dtype(type_code(value.dtype()));
+  set_shape(*to.mutable_tensor_shape(), value.shape());
+  if (value.dtype() != DataType::String) return to.set_tensor_content(std::string(value.buffer().text()));
+  for (const std::string& text : value.strings()) to.add_string_val(text);
+}
+
+/// None unless the attribute is a list of T.
+template <class T>
+std::span<const T> entries(const Attribute& value) {
+  const auto* list = std::get_if<std::vector<T>>(&value);
+  return list != nullptr ? std::span<const T>(*list) : std::span<const T>();
 }
 
 pb::Attribute& add_attribute(pb::Node& node, const std::string& name) {
@@ -41,8 +56,14 @@ void set_attribute(pb::Attribute& to, const Attribute& value) {
   if (const auto* real = std::get_if<float>(&value)) return to.set_f(*real);
   if (const auto* text = std::get_if<std::string>(&value)) return to.set_s(*text);
   if (const auto* dtype = std::get_if<DataType>(&value)) return to.set_type(type_code(*dtype));
-  const Ints& list = std::get<Ints>(value);
-  to.mutable_list()->mutable_i()->Add(list.begin(), list.end());
+  if (const auto* shape = std::get_if<ShapeAttribute>(&value)) return set_shape(*to.mutable_shape(), shape->shape);
+  if (const auto* tensor = std::get_if<Tensor>(&value)) return set_tensor(*to.mutable_tensor(), *tensor);
+  pb::List& list = *to.mutable_list();
+  for (const int64_t integer : entries<int64_t>(value)) list.add_i(integer);
+  for (const float real : entries<float>(value)) list.add_f(real);
+  for (const std::string& text : entries<std::string>(value)) list.add_s(text);
+  for (const DataType dtype : entries<DataType>(value)) list.add_type(type_code(dtype));
+  for (const ShapeAttribute& shape : entries<ShapeAttribute>(value)) set_shape(*list.add_shape(), shape.shape);
 }
 
 class Encoder {
@@ -112,15 +133,15 @@ class Encoder {
     const Tensor value = std::exchange(graph_.values[id].constant, {});
     pb::Node& node = add_node(names_[id] = unused_name(graph_.values[id].name + "/value"), "Const");
     add_attribute(node, "dtype").set_type(type_of(id));
-    pb::Tensor& tensor = *add_attribute(node, "value").mutable_tensor();
-    tensor.set_dtype(type_of(id));
-    set_shape(*tensor.mutable_tensor_shape(), value.shape());
-    tensor.set_tensor_content(std::string(value.buffer().text()));
+    set_tensor(*add_attribute(node, "value").mutable_tensor(), value);
   }
 
   void add_operator(const Node& source) {
     const Foreign& op = *source.op.as<Foreign>();
-    pb::Node& node = add_node(names_[source.output()] = unused_name(source.name), op.operator_name, source.inputs);
+    pb::Node& node = add_node(unused_name(source.name), op.operator_name, source.inputs);
+    for (size_t k = 0; k < source.outputs.size(); ++k) {
+      names_[source.outputs[k]] = k == 0 ? node.name() : message("{}:{}", node.name(), k);
+    }
     for (const auto& [name, value] : op.attributes) set_attribute(add_attribute(node, name), value);
   }
 

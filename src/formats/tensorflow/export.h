@@ -19,11 +19,15 @@ class Export final : public Exporter {
   /// Writes the node as the operator of the row, with the attributes that give the types and numbers of its arguments
   /// filled in. Returns false if the row's kernel does not take the type, so that another row may try.
   bool emit(ValueIds inputs, Attributes attributes = {});
+  /// For a node that takes several operators: adds any operator of the table, with results of these types and its
+  /// attributes filled in likewise. `conclude` ends such a node.
+  ValueIds call(std::string_view name, ValueIds inputs, std::vector<Type> results, Attributes attributes = {});
 
  private:
   explicit Export(Graph core) : Exporter(std::move(core), Weights::Folded) {}
   void write() override;
-  void describe(const std::vector<Signature::Argument>& arguments, const ValueIds& ids, Attributes& attributes) const;
+  Foreign describe(const Operator& row, const ValueIds& inputs, const std::vector<Type>& results,
+                   Attributes attributes) const;
 
   // Of the node at hand.
   const Operator* row_ = nullptr;

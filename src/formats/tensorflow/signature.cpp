@@ -29,6 +29,15 @@ T number(std::string_view text) {
   return value;
 }
 
+/// Files do not tell empty lists of different kinds apart.
+Attribute empty_list(std::string_view kind) {
+  if (kind == "list(float)") return std::vector<float>();
+  if (kind == "list(string)") return std::vector<std::string>();
+  if (kind == "list(type)") return std::vector<DataType>();
+  if (kind == "list(shape)") return std::vector<ShapeAttribute>();
+  return Ints();
+}
+
 Attribute parse_value(std::string_view kind, std::string_view text) {
   if (kind == "bool") return text == "true";
   if (kind == "int") return number<int64_t>(text);
@@ -37,8 +46,12 @@ Attribute parse_value(std::string_view kind, std::string_view text) {
   if (kind == "shape") return ShapeAttribute{};
   text = text.substr(1, text.size() - 2);  // quotes or brackets
   if (kind == "string") return std::string(text);
-  Ints list;
-  while (!text.empty()) list.push_back(number<int64_t>(take_until(text, ",")));
+  Attribute list = empty_list(kind);
+  while (!text.empty()) {
+    const std::string_view entry = take_until(text, ",");
+    if (auto* reals = std::get_if<std::vector<float>>(&list)) reals->push_back(number<float>(entry));
+    if (auto* integers = std::get_if<Ints>(&list)) integers->push_back(number<int64_t>(entry));
+  }
   return list;
 }
 
@@ -50,7 +63,11 @@ std::string print_value(const Attribute& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return "'" + *text + "'";
   if (std::holds_alternative<ShapeAttribute>(value)) return "unknown";
   std::vector<std::string> entries;
-  for (const int64_t entry : std::get<Ints>(value)) entries.push_back(std::to_string(entry));
+  const auto print_all = [&](const auto* list) {
+    for (size_t i = 0; list != nullptr && i < list->size(); ++i) entries.push_back(message("{}", (*list)[i]));
+  };
+  print_all(std::get_if<Ints>(&value));
+  print_all(std::get_if<std::vector<float>>(&value));
   return "[" + join(entries) + "]";
 }
 
@@ -108,7 +125,14 @@ Signature::Signature(std::string_view text) {
 void Signature::complete(Attributes& given) const {
   for (const Parameter& parameter : attributes) {
     if (parameter.preset) given.try_emplace(parameter.name, *parameter.preset);
+    const Ints* list = find<Ints>(given, parameter.name);
+    if (list != nullptr && list->empty()) given[parameter.name] = empty_list(parameter.kind);
   }
+}
+
+bool Signature::is_type_list(std::string_view attribute) const {
+  const auto found = std::ranges::find(attributes, attribute, &Parameter::name);
+  return found != attributes.end() && found->kind == "list(type)";
 }
 
 std::vector<DataType> Signature::types(const std::vector<Argument>& arguments, const Attributes& given) {

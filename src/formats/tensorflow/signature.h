@@ -31,6 +31,7 @@ struct Signature {
 
   /// Adds the attributes that a node leaves to their defaults.
   void complete(Attributes& given) const;
+  bool is_type_list(std::string_view attribute) const;
   /// The type of each tensor that `arguments` stand for in a node with these attributes. Throws Error if those lack
   /// one.
   static std::vector<DataType> types(const std::vector<Argument>& arguments, const Attributes& given);
