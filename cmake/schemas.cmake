@@ -32,3 +32,11 @@ add_custom_command(
   DEPENDS ${onnx_dir}/nnferry_onnx.proto)
 set_source_files_properties(${generated_dir}/nnferry_onnx.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 list(APPEND schema_sources ${generated_dir}/nnferry_onnx.pb.h ${generated_dir}/nnferry_onnx.pb.cc)
+
+set(ge_dir ${PROJECT_SOURCE_DIR}/src/formats/ascend)
+add_custom_command(
+  OUTPUT ${generated_dir}/nnferry_ge.pb.h ${generated_dir}/nnferry_ge.pb.cc
+  COMMAND protobuf::protoc --cpp_out=${generated_dir} -I${ge_dir} ${ge_dir}/nnferry_ge.proto
+  DEPENDS ${ge_dir}/nnferry_ge.proto)
+set_source_files_properties(${generated_dir}/nnferry_ge.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+list(APPEND schema_sources ${generated_dir}/nnferry_ge.pb.h ${generated_dir}/nnferry_ge.pb.cc)

@@ -25,6 +25,8 @@ struct LoadOptions {
   /// Makes each variable that lasts from run to run a further input, and its next value a further output, NAME_next.
   /// One that does not start at zero also gets an output NAME_first.
   bool expose_state = false;
+  /// Run the fused nodes of an Ascend .om file by guessing the attributes that they have lost. See Model::guesses.
+  bool guess_fused = false;
 };
 
 /// A model as its file has it. It is immutable, cheap to copy, and owns its bytes: the file may change afterwards.
@@ -47,6 +49,8 @@ class NNFERRY_API Model {
   std::vector<std::string> signatures() const;
   /// How often each operator occurs in the top-level graph, by the file's own names.
   std::map<std::string, int> operator_counts() const;
+  /// A line per node that LoadOptions::guess_fused has guessed at. The results are only as right as these.
+  const std::vector<std::string>& guesses() const;
   /// What else the file says, of the whole and of one input or output. Each format's page in the docs lists its facts.
   const Facts& facts() const;
   Facts facts_of(const TensorInfo& port) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/ascend/format.h"
 #include "formats/nbg/format.h"
 #include "formats/onnx/format.h"
 #include "formats/tensorflow/format.h"
@@ -39,12 +40,6 @@ bool is_web_page(std::string_view text) {
   return tag == "<!DOC" || tag == "<!doc" || tag == "<html" || tag == "<HTML" || tag == "<?xml";
 }
 
-/// The name of a format that has no reader, or nothing.
-std::string_view unread_format(std::string_view text) {
-  if (text.starts_with("IMOD")) return "Ascend";
-  return "";
-}
-
 std::string readable_formats() {
   std::vector<std::string> names;
   for (const Format* format : formats()) names.push_back(format->name());
@@ -56,7 +51,7 @@ std::string readable_formats() {
 
 const std::vector<const Format*>& formats() {
   static const std::vector<const Format*> all{&tflite::format(), &tensorflow::format(), &onnx::format(),
-                                              &nbg::format()};
+                                              &nbg::format(),    &ascend::format(),     &ascend::kirin_format()};
   return all;
 }
 
@@ -65,9 +60,6 @@ const Format& source_format(const Buffer& bytes) {
   require(!text.empty(), "the file is empty; download or export it again");
   require(!is_web_page(text), "it is a web page or other markup, not a model; download the raw file instead");
   for (const auto& [start, advice] : kLookalikes) require(!text.starts_with(start), "{}", advice);
-  if (const std::string_view name = unread_format(text); !name.empty()) {
-    refuse("{} models are not supported; nnferry reads {}", name, readable_formats());
-  }
   if (tensorflow::saved_model_format().recognises(bytes)) return tensorflow::saved_model_format();
   for (const Format* format : formats()) {
     if (format->recognises(bytes)) return *format;

@@ -6,6 +6,7 @@
 #include "api/formats.h"
 #include "api/model_impl.h"
 #include "api/names.h"
+#include "formats/ascend/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/saved_model.h"
 
@@ -78,6 +79,7 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     require(file.obstacle.empty() || (options.inputs.empty() && options.outputs.empty() && options.shapes.empty()),
             "it can only be inspected, and cannot be cut or reshaped; leave out --inputs, --outputs and --shape");
     operator_counts = file.operator_counts ? *file.operator_counts : count_operators(file.graph);
+    if (options.guess_fused && format == &ascend::format()) guesses = ascend::guess_fused(file.graph);
     is_cut = cut(file.graph, *format, options);
     if (options.expose_state) expose_state();
   });
@@ -179,6 +181,7 @@ const std::string& Model::format() const { return impl_->format_name; }
 const std::vector<TensorInfo>& Model::inputs() const { return impl_->inputs; }
 const std::vector<TensorInfo>& Model::outputs() const { return impl_->outputs(); }
 std::map<std::string, int> Model::operator_counts() const { return impl_->operator_counts; }
+const std::vector<std::string>& Model::guesses() const { return impl_->guesses; }
 const Facts& Model::facts() const { return impl_->file.facts; }
 const std::string& Model::obstacle() const { return impl_->file.obstacle; }
 

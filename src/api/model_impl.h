@@ -19,6 +19,7 @@ struct Model::Impl {
   bool is_cut = false, signature_was_chosen = false;
   std::map<std::string, int> operator_counts;
   std::vector<TensorInfo> inputs;
+  std::vector<std::string> guesses;
 
   const std::vector<TensorInfo>& outputs() const;
   /// False for TensorFlow's formats, whose quantised inputs and outputs are bare integers.

@@ -1,5 +1,8 @@
 // From options as typed to options of the library.
+#include <fmt/format.h>
+
 #include "commands.h"
+#include "table.h"
 #include "words.h"
 
 namespace nnferry::cli {
@@ -40,11 +43,13 @@ std::vector<float> numbers_in(const std::string& text, const std::string& option
 }  // namespace
 
 Model Arguments::load(const std::string& path) const {
-  LoadOptions options{names_in(inputs), names_in(outputs), {}, signature, expose_state};
+  LoadOptions options{names_in(inputs), names_in(outputs), {}, signature, expose_state, guess_fused};
   for (const std::string& text : shapes) {
     if (!options.shapes.insert(named_shape(text)).second) throw Error("--shape " + text + ": it has a shape already");
   }
-  return Model::load(path, options);
+  Model loaded = Model::load(path, options);
+  for (const std::string& guess : loaded.guesses()) fmt::print(stderr, "guessed: {}\n", harmless(guess));
+  return loaded;
 }
 
 PictureOptions Arguments::picture_options() const {

@@ -17,6 +17,7 @@ struct Arguments {
 
   std::vector<std::string> inputs, outputs, shapes;
   std::string signature;
+  bool guess_fused = false;
   int threads = 0;
   bool expose_state = false;
   double max_loop_seconds = 0;

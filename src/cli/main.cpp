@@ -80,6 +80,8 @@ class CommandLine {
         ->group(group);
     command.add_flag("--expose-state", arguments_.expose_state, "Make its state further inputs and outputs")
         ->group(group);
+    command.add_flag("--guess-fused", arguments_.guess_fused, "Guess what the fused nodes of an Ascend .om have lost")
+        ->group(group);
     command.add_option("--threads", arguments_.threads, "The most threads to use (default: all CPUs)")
         ->type_name("N")
         ->check(CLI::Range(1, kMostThreads).description(""));
