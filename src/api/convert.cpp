@@ -152,12 +152,16 @@ Conversion convert(const Model& model, const std::filesystem::path& output, cons
   return convert_to(target_format(options.format, output), model, output, options);
 }
 
-Model preview(const Model& model, const std::string& format) {
+std::string written_bytes(const Model& model, const std::string& format) {
   const Format& target = target_format(format, {});
   std::string file;
   at_place(model.impl().place,
            [&] { target.write(simplified(model.impl(), target), [&](std::string_view bytes) { file += bytes; }); });
-  return Model::from_bytes(Buffer::adopt(std::move(file)));
+  return file;
+}
+
+Model preview(const Model& model, const std::string& format) {
+  return Model::from_bytes(Buffer::adopt(written_bytes(model, format)));
 }
 
 }  // namespace nnferry

@@ -8,5 +8,7 @@ namespace nnferry {
 /// `convert`, to any format: one that is registered or not.
 Conversion convert_to(const Format& target, const Model& model, const std::filesystem::path& output,
                       const ConvertOptions& options);
+/// The file that `convert` would write, unchecked.
+std::string written_bytes(const Model& model, const std::string& format);
 
 }  // namespace nnferry

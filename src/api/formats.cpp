@@ -31,7 +31,7 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 });
 
 /// Targets that are formats of models, and so no slip of the user's, but that nothing here writes.
-constexpr auto kUnwrittenTargets = std::to_array({"savedmodel"sv, "nb"sv, "rknn"sv, "fb"sv, "air"sv});
+constexpr auto kUnwrittenTargets = std::to_array({"savedmodel"sv, "nb"sv, "rknn"sv, "fb"sv});
 
 bool is_web_page(std::string_view text) {
   const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");

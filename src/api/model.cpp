@@ -97,7 +97,7 @@ const std::vector<TensorInfo>& Model::Impl::outputs() const {
 }
 
 bool Model::Impl::states_scales() const {
-  return format != &tensorflow::format() && format != &tensorflow::saved_model_format();
+  return format != &tensorflow::format() && format != &tensorflow::saved_model_format() && format != &ascend::format();
 }
 
 /// The file's graph gets ports that no node of it touches, so that users and writers see them like any others.

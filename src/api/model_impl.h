@@ -22,7 +22,7 @@ struct Model::Impl {
   std::vector<std::string> guesses;
 
   const std::vector<TensorInfo>& outputs() const;
-  /// False for TensorFlow's formats, whose quantised inputs and outputs are bare integers.
+  /// False for TensorFlow's formats and Ascend's, whose quantised inputs and outputs are bare integers.
   bool states_scales() const;
   /// The core graph, for inputs as the model states them.
   Graph lowered(Builder::Weights weights = Builder::Weights::Folded) const;

@@ -58,11 +58,11 @@ Attribute from_value(const pb::Value& value) {
 }  // namespace
 
 Attributes attributes_of(const pb::Op& op) {
-  // Newer files list the attributes that define each op. Two others stand for its pads until shapes are inferred.
+  // Newer files list the attributes that define each op. Three more come from ONNX or TensorFlow, and count too.
   const bool has_list = is_set(attribute(op.attr(), "_ir_inputs_key"));
   const auto& listed = attribute(op.attr(), "_ir_attr_names").list().s();
   std::set<std::string_view> defining(listed.begin(), listed.end());
-  defining.insert({"padding", "auto_pad"});
+  defining.insert({"padding", "auto_pad", "allowzero"});
   Attributes attributes;
   for (const pb::Entry& entry : op.attr()) {
     const std::string& name = entry.key();

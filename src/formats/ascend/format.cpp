@@ -1,7 +1,10 @@
 #include "formats/ascend/format.h"
 
+#include <algorithm>
+
 #include "formats/ascend/container.h"
 #include "formats/ascend/decode.h"
+#include "formats/ascend/export.h"
 #include "formats/ascend/fusion.h"
 #include "formats/ascend/layout.h"
 #include "formats/ascend/table.h"
@@ -87,6 +90,8 @@ class GeFormat : public Format {
 class Ascend final : public GeFormat {
  public:
   std::string name() const override { return "ascend"; }
+  std::string extension() const override { return ".air"; }
+  void write(ModelFile file, const Sink& sink) const override { sink(encode(Export::run(std::move(file.graph)))); }
 
   bool recognises(const Buffer& bytes) const override {
     return is_container(bytes.text()) ? !is_for_kirin(bytes.text()) : form_of(bytes.text()) != Form::None;
@@ -94,6 +99,9 @@ class Ascend final : public GeFormat {
 
  private:
   const Table& table() const override { return ascend_table(); }
+  bool writes(const Row& row) const override {
+    return row.name == "Data" || row.name == "Const" || std::ranges::count(writers(), row.name, &Writer::name) > 0;
+  }
 };
 
 class Kirin final : public GeFormat {

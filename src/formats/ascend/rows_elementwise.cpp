@@ -41,9 +41,11 @@ ValueId read_reciprocal(Import& n) {
   return n.b.binary(Div, n.b.scalar_like(x, 1), x);
 }
 
-ValueId read_real_div(Import& n) {
-  if (!is_float(n.b.type(n[0]).dtype)) refuse("it is supported for floats only");
-  return n.b.binary(Div, required(n, 0), required(n, 1));
+Translation dividing(bool floats) {
+  return [floats](Import& n) {
+    if (is_float(n.b.type(n[0]).dtype) != floats) refuse("it is not supported for {}", n.b.type(n[0]).dtype);
+    return n.b.binary(Div, required(n, 0), required(n, 1));
+  };
 }
 
 ValueId fold(Builder& b, Binary::Kind kind, const ValueIds& terms) {
@@ -190,8 +192,8 @@ Rows elementwise_rows() {
       binary("Add", Add),
       binary("Sub", Sub),
       binary("Mul", Mul),
-      {"RealDiv", read_real_div},
-      binary("TruncateDiv", Div),
+      {"RealDiv", dividing(true)},
+      {"TruncateDiv", dividing(false)},
       binary("FloorDiv", FloorDiv),
       binary("FloorMod", FloorMod),
       binary("Pow", Pow),
@@ -207,7 +209,7 @@ Rows elementwise_rows() {
       binary("LogicalAnd", And),
       binary("LogicalOr", Or),
       {"AddV2", binary("Add", Add).read},
-      {"Div", read_real_div},
+      {"Div", dividing(true)},
       {"Adds", by_value(Add)},
       {"Muls", by_value(Mul)},
       {"AddN", read_add_n},

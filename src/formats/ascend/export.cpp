@@ -1,0 +1,56 @@
+#include "formats/ascend/export.h"
+
+#include <algorithm>
+
+#include "ops/shape.h"
+#include "passes/rules.h"
+
+namespace nnferry::ascend {
+namespace {
+
+ValueId split_transposed_groups(Rewriter& r, const Node& node) {
+  return node.op.is<Conv>() && node.op.as<Conv>()->transposed ? split_groups(r, node) : kNone;
+}
+
+ValueId expand_other_clamps(Rewriter& r, const Node& node) {
+  const auto* clamp = node.op.as<Clamp>();
+  return clamp == nullptr || *clamp == Clamp::relu() || *clamp == Clamp::relu6() ? kNone : expand_clamp(r, node);
+}
+
+/// GE does not state which of the two forms its Gelu computes.
+ValueId expand_gelu(Rewriter& r, const Node& node) {
+  return node.op.is<Unary>() && node.op.as<Unary>()->kind != Unary::HardSwish ? expand_gate(r, node) : kNone;
+}
+
+Rules target_rules() {
+  return cleanup_rules() + Rules{unfold_quantization, expand_scaling, merge_reinterpretations} +
+         Rules{apply_conv_scale,    add_height,  split_transposed_groups,
+               expand_other_clamps, expand_gelu, expand_expectation};
+}
+
+}  // namespace
+
+Graph Export::run(Graph core) {
+  return Export(rewrite(std::move(core), target_rules()))
+      .translate_all("the model needs what cannot be written as .air");
+}
+
+void Export::write() {
+  const bool taken = std::ranges::any_of(writers(), [&](const Writer& writer) {
+    writer_ = &writer;
+    return writer.write(*this);
+  });
+  if (!taken) refuse("no operator of GE is written for it");
+}
+
+bool Export::emit(ValueIds inputs, Attributes attributes) {
+  for (const ValueId id : inputs) {
+    if (id != kNone && type(id).quantized() && !node().op.is<Reinterpret>())
+      refuse("quantised {} tensors are not written", type(id).dtype);
+  }
+  attributes[kPorts] = writer_->ports;
+  put_for(node().outputs, {writer_->name, std::move(attributes)}, std::move(inputs));
+  return true;
+}
+
+}  // namespace nnferry::ascend
