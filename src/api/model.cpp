@@ -115,6 +115,7 @@ void Model::Impl::expose_state() {
 }
 
 Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights) const {
+  if (!file.obstacle.empty()) refuse("{}", file.obstacle);
   if (exposed_inputs_ == 0) return lower(foreign, *format, weights);
   Graph own = foreign;
   own.inputs.resize(own.inputs.size() - exposed_inputs_);
@@ -129,6 +130,7 @@ Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights) const
 Graph Model::Impl::lowered(Builder::Weights weights) const { return lowered(file.graph, weights); }
 
 std::optional<Graph> Model::Impl::lowered_for_any_input() const {
+  if (!file.obstacle.empty()) return lowered();  // which refuses it, whatever its inputs
   const auto all_inputs = [&](auto is_such) {
     return std::ranges::all_of(file.graph.inputs,
                                [&](const Port& port) { return is_such(file.graph.type(port.value)); });
