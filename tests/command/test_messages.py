@@ -77,7 +77,6 @@ def test_other_things_for_later_are_status_3():
     np.save("words.npy", np.array([b"word"]))
     assert "WAV" in nnferry("run", DIGITS, "sound.wav", status=3)
     assert "strings" in nnferry("run", DIGITS, "words.npy", status=3)
-    assert "writing air" in nnferry("convert", DIGITS, "out.air", status=3)
 
 
 @pytest.mark.parametrize("command", [["run"], ["bench"], ["convert", "out.tflite"]])

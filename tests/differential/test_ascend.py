@@ -23,9 +23,10 @@ def judge(operator, *inputs, **attributes):
 
 
 def check(path, x, wanted, *flags, tolerance=1e-5):
-    """nnferry must give this, and so must ONNX Runtime with the converted file."""
+    """nnferry must give this, also from an .air of its own, and so must ONNX Runtime with the converted file."""
     x, wanted = np.ascontiguousarray(x), {"y": np.asarray(wanted, np.float32)}
     assert_close(run_nnferry(path, {"x": x}, *flags), wanted, tolerance)
+    assert_close(run_nnferry(convert(path, *flags, target="back.air"), {"x": x}), wanted, tolerance)
     assert_close(run_onnxruntime(convert(path, *flags, target="back.onnx"), {"x": x}), wanted, tolerance)
 
 
@@ -132,6 +133,12 @@ def test_operators(rng, kind, constants, attributes, compute):
     check(g.air(g.add(kind, g.data(x, "NCHW"), *map(g.const, constants), name="y", **attributes)), x, compute(x))
 
 
+def test_running_sums_are_read_and_written(rng):
+    x, g = sample(rng, 2, 4), Graph()
+    path = g.air(g.add("Cumsum", g.data(x), g.const(np.int32(-1)), name="y", reverse=True))
+    assert_close(run_nnferry(convert(path, target="back.air"), {"x": x}), {"y": x[:, ::-1].cumsum(1)[:, ::-1]})
+
+
 def test_inputs_go_by_their_index_and_edges_by_their_last_colon(rng):
     x, g = sample(rng, 4), Graph()
     first, second = g.data(x, name="a:1", index=0), g.data(x, name="b", index=1)
@@ -191,7 +198,6 @@ def test_compiled_graphs_run_on_weights_recovered_from_their_tiles(rng, form, gr
     g.attributes |= {"soc_version": "Ascend310", "atc_version": "1.2"}
     path = g.om(compiled_convolution(g, x, w, bias, wanted.shape, **window), form)
     check(path, x, wanted)
-    assert_close(run_nnferry(convert(path, target="back.air"), {"x": x}), {"y": wanted})
     assert_close(run_nnferry(path, {}, "--outputs", "w"), {"w": w}, tolerance=0)
     facts = inspect(path)
     assert facts["operators"] == {"Cast": 2, "Const": 2, "Conv2D": 1, "Data": 1, "NetOutput": 1, "TransData": 2}

@@ -31,7 +31,7 @@ bool is_note(std::string_view name) {
 }
 
 Attribute from_list(const pb::List& list) {
-  if (list.f_size() > 0) return Tensor::of(std::vector<float>(list.f().begin(), list.f().end()));
+  if (list.f_size() > 0) return std::vector<float>(list.f().begin(), list.f().end());
   if (list.s_size() > 0 || list.val_type() > pb::List::VT_LIST_BOOL) return Opaque{"a list of no numbers"};
   return list.b_size() > 0 ? Ints(list.b().begin(), list.b().end()) : Ints(list.i().begin(), list.i().end());
 }

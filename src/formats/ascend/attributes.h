@@ -7,7 +7,7 @@
 namespace nnferry::ascend {
 
 /// Without the notes that tools leave on ops. A member of a record is named "record.member", rows of integers are
-/// joined, and a list of floats is a Tensor, as are bytes.
+/// joined, and bytes are a Tensor.
 Attributes attributes_of(const pb::Op& op);
 
 }  // namespace nnferry::ascend

@@ -1,6 +1,7 @@
 // Arithmetic, logic, activations, casts and reductions.
 #include "formats/ascend/messages.h"
 #include "formats/ascend/table.h"
+#include "ops/cumulate.h"
 
 namespace nnferry::ascend {
 namespace {
@@ -64,10 +65,9 @@ ValueId read_eltwise(Import& n) {
   ValueIds terms = operands(n);
   const int64_t mode = integer(n, "mode", 1);
   if (mode < 0 || mode > 2) refuse("its mode {} is not supported", mode);
-  const Tensor* factors = n.has("coeff") ? std::get_if<Tensor>(&n.op().attributes.at("coeff")) : nullptr;
-  if (factors != nullptr) {
-    require(mode == 1 && factors->size() == std::ssize(terms), "its coefficients do not fit its inputs");
-    const std::vector<float> values = to_vector<float>(n.get<Tensor>("coeff"));
+  if (n.has("coeff") && std::holds_alternative<std::vector<float>>(n.op().attributes.at("coeff"))) {
+    const auto& values = n.get<std::vector<float>>("coeff");
+    require(mode == 1 && values.size() == terms.size(), "its coefficients do not fit its inputs");
     for (size_t i = 0; i < terms.size(); ++i) terms[i] = with_number(n.b, Mul, terms[i], values[i]);
   } else {
     expect(n, "coeff", 1);
@@ -142,6 +142,13 @@ Translation arg_reducing(bool greatest) {
   };
 }
 
+Translation cumulating(Cumulate::Kind kind) {
+  return [kind](Import& n) {
+    const int axis = normalized_axis(constant_int(n.b, n[1]), n.b.type(n[0]).rank());
+    return n.b.add(Cumulate{kind, axis, flag(n, "exclusive"), flag(n, "reverse")}, {required(n, 0)});
+  };
+}
+
 Translation softmax_reader(bool log) {
   return [log](Import& n) {
     expect(n, "half_to_float", 0);
@@ -171,6 +178,14 @@ Rows elementwise_rows() {
       unary("Sin", Unary::Sin),
       unary("Cos", Unary::Cos),
       unary("Tan", Unary::Tan),
+      unary("Asin", Unary::Asin),
+      unary("Acos", Unary::Acos),
+      unary("Atan", Unary::Atan),
+      unary("Sinh", Unary::Sinh),
+      unary("Cosh", Unary::Cosh),
+      unary("Asinh", Unary::Asinh),
+      unary("Acosh", Unary::Acosh),
+      unary("Atanh", Unary::Atanh),
       unary("Erf", Unary::Erf),
       unary("Erfc", Unary::Erfc),
       {"Square", read_square},
@@ -200,6 +215,10 @@ Rows elementwise_rows() {
       binary("Maximum", Max),
       binary("Minimum", Min),
       binary("SquaredDifference", SquaredDifference),
+      binary("Atan2", Atan2),
+      binary("BitwiseAnd", BitAnd),
+      binary("BitwiseOr", BitOr),
+      binary("BitwiseXor", BitXor),
       binary("Equal", Equal),
       binary("NotEqual", NotEqual),
       binary("Less", Less),
@@ -222,6 +241,8 @@ Rows elementwise_rows() {
       {"ArgMaxD", arg_reducing(true)},
       {"ArgMin", arg_reducing(false)},
       {"ArgMinD", arg_reducing(false)},
+      {"Cumsum", cumulating(Cumulate::Sum)},
+      {"Cumprod", cumulating(Cumulate::Product)},
       {"SoftmaxV2", softmax_reader(false)},
       {"LogSoftmaxV2", softmax_reader(true)},
   };

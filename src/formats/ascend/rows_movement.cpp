@@ -145,16 +145,17 @@ ValueId read_mirror_pad(Import& n) {
 }
 
 ValueId read_gather(Import& n) {
-  for (const char* name : {"validate_indices", "negative_index_support"}) n.ignore(name);
+  n.ignore("validate_indices");  // they always are
   expect(n, "is_preprocessed", 0);
   const int64_t batch_dims = integer(n, "batch_dims", 0);
-  return gather(n.b, required(n, 0), n[1], n.op().name() == "Gather" ? batch_dims : one_number(n, 2, "axis"),
-                batch_dims);
+  const int64_t axis = n.op().name() == "Gather" ? batch_dims : one_number(n, 2, "axis");
+  const int rank = n.b.type(n[1]).rank(), shared = normalized_axis(batch_dims, batch_dims < 0 ? rank : rank + 1);
+  const Gather op{normalized_axis(axis, n.b.type(n[0]).rank()), shared, flag(n, "negative_index_support")};
+  return n.b.add(op, {required(n, 0), n[1]});
 }
 
 ValueId read_gather_nd(Import& n) {
-  n.ignore("negative_index_support");
-  return n.b.add(GatherNd{}, {required(n, 0), n[1]});
+  return n.b.add(GatherNd{flag(n, "negative_index_support")}, {required(n, 0), n[1]});
 }
 
 Translation depth_move(BlockMove::Kind kind) {

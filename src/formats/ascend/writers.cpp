@@ -3,6 +3,7 @@
 
 #include "formats/ascend/export.h"
 #include "formats/ascend/messages.h"
+#include "ops/cumulate.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
 
@@ -180,6 +181,14 @@ std::function<bool(Export&)> arg_reducing(bool greatest) {
   };
 }
 
+std::function<bool(Export&)> cumulating(Cumulate::Kind kind) {
+  return [kind](Export& e) {
+    const auto* op = e.op<Cumulate>();
+    return op != nullptr && op->kind == kind &&
+           e.emit({e.operand(0), scalar(e, op->axis)}, {{"exclusive", op->exclusive}, {"reverse", op->reverse}});
+  };
+}
+
 std::function<bool(Export&)> softmax_writer(bool log) {
   return [log](Export& e) {
     const auto* op = e.op<Softmax>();
@@ -237,23 +246,22 @@ bool write_mirror_pad(Export& e) {
                                  {{"mode", std::string(op->mode == Pad::Reflect ? "REFLECT" : "SYMMETRIC")}});
 }
 
-/// GE counts indices from the end only if it is told that there may be such.
-Attributes index_attributes(Export& e) {
-  const Tensor& indices = e[e.operand(1)].constant;
-  if (indices && std::ranges::all_of(to_vector<int64_t>(indices), [](int64_t index) { return index >= 0; })) return {};
-  return {{"negative_index_support", true}};
+/// Older toolkits do not know the attribute, so it is there only where it is needed.
+Attributes index_attributes(bool from_end) {
+  return from_end ? Attributes{{"negative_index_support", true}} : Attributes();
 }
 
 bool write_gather(Export& e) {
   const auto* op = e.op<Gather>();
   if (op == nullptr) return false;
-  Attributes attributes = index_attributes(e);
+  Attributes attributes = index_attributes(op->from_end);
   attributes["batch_dims"] = int64_t{op->batch_dims};
   return e.emit({e.operand(0), as_index(e, e.operand(1)), scalar(e, op->axis)}, attributes);
 }
 
 bool write_gather_nd(Export& e) {
-  return e.op<GatherNd>() != nullptr && e.emit({e.operand(0), as_index(e, e.operand(1))}, index_attributes(e));
+  return e.op<GatherNd>() != nullptr &&
+         e.emit({e.operand(0), as_index(e, e.operand(1))}, index_attributes(e.op<GatherNd>()->from_end));
 }
 
 std::function<bool(Export&)> block_move(BlockMove::Kind kind) {
@@ -307,6 +315,8 @@ std::vector<Writer> all_writers() {
       {"Cast", "x", write_cast},
       {"ArgMaxV2", "x dimension", arg_reducing(true)},
       {"ArgMin", "x dimension", arg_reducing(false)},
+      {"Cumsum", "x axis", cumulating(Cumulate::Sum)},
+      {"Cumprod", "x axis", cumulating(Cumulate::Product)},
       {"SoftmaxV2", "x", softmax_writer(false)},
       {"LogSoftmaxV2", "logits", softmax_writer(true)},
       {"Reshape", "x shape", write_reshape},
