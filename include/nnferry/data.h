@@ -34,11 +34,12 @@ NNFERRY_API Tensor read_picture(const std::filesystem::path& path, const TensorI
 /// An array in the type of an input, with a missing batch axis added. Throws Error if an integer would change.
 NNFERRY_API Tensor fit_to_input(const Tensor& array, const TensorInfo& input);
 
-/// A model's inputs, in its order. Each source is an .npz keyed by input name, or "[NAME=]FILE" with a .npy or a
-/// picture. Files without a name go, in order, to the inputs that nothing names. With no scaling in the options, a
-/// picture for a float input is normalised as the model's metadata says.
+/// A model's inputs, in its order. Each source is an .npz keyed by input name, or "[NAME=]FILE" with a .npy, a
+/// picture or a WAV file. Files without a name go, in order, to the inputs that nothing names. With no scaling in the
+/// options, a picture for a float input is normalised as the model's metadata says. Sound is resampled to
+/// `sample_rate`, or with 0 to the rate in the metadata.
 NNFERRY_API std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::string>& sources,
-                                            const PictureOptions& pictures = {});
+                                            const PictureOptions& pictures = {}, int sample_rate = 0);
 
 /// Made-up inputs that are the same every time. An open size is 1 on the first axis and 64 on the others.
 NNFERRY_API std::vector<Tensor> seeded_inputs(const Model& model);

@@ -8,6 +8,8 @@
 #include "data/labels.h"
 #include "data/npy.h"
 #include "data/picture.h"
+#include "data/sound.h"
+#include "graph/wav.h"
 #include "nnferry/data.h"
 
 namespace nnferry {
@@ -49,11 +51,12 @@ Tensor fitted(const Tensor& array, const TensorInfo& input, const Feeding& feedi
 
 Tensor decode(const Buffer& bytes, const TensorInfo& input, const Feeding& feeding) {
   const std::string_view text = bytes.text();
-  require(!text.empty(), "the file is empty");
   if (is_npy(bytes)) return fitted(parse_npy(bytes), input, feeding);
-  if (text.size() >= 12 && text.starts_with("RIFF") && text.substr(8, 4) == "WAVE") {
-    refuse("WAV files are not supported; save the samples as .npy");
-  }
+  // Such a model decodes the file itself.
+  if (input.dtype == DataType::String)
+    return Tensor::of_strings({std::string(text)}, Shape(input.shape ? input.shape->size() : 0, 1));
+  require(!text.empty(), "the file is empty");
+  if (is_wav(text)) return sound_for_input(bytes, input, feeding.sample_rate);
   // Such an input often holds 0 to 1 in half of its range, where the pixels less 128 would be wrong.
   const bool symmetric = input.dtype == DataType::Int8 && input.quantization.zero_points == Ints{0};
   require(!feeding.quantizes || !symmetric || has_scaling(feeding.pictures),
@@ -72,8 +75,10 @@ void fill_from(InputSlots& slots, const Model& model, const Source& source, cons
     }
   } else {
     const size_t index = source.input ? *source.input : slots.first_empty();
+    const int stated_rate = hints_for(model, model.impl().file.graph.inputs[index]).sample_rate;
     slots.fill(index, decode(source.bytes, model.inputs()[index],
-                             {completed(feeding.pictures, model, index), feeding.quantizes}));
+                             {completed(feeding.pictures, model, index), feeding.quantizes,
+                              feeding.sample_rate != 0 ? feeding.sample_rate : stated_rate}));
   }
 }
 
@@ -132,7 +137,8 @@ const std::vector<Tensor>& InputSlots::all() const {
     if (!tensors_[i]) missing.push_back(to_string(model_.inputs()[i]));
   }
   if (missing.empty()) return tensors_;
-  fail("{}: nothing was given for the input {}; give a .npy, an .npz or a picture", model_.impl().place, join(missing));
+  fail("{}: nothing was given for the input {}; give a .npy, an .npz, a picture or a WAV file", model_.impl().place,
+       join(missing));
 }
 
 std::vector<Tensor> make_up_inputs(const std::vector<TensorInfo>& inputs, const InputRecipe& recipe) {
@@ -157,8 +163,9 @@ std::vector<Tensor> seeded_inputs(const Model& model) {
 }
 
 std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::string>& sources,
-                                const PictureOptions& pictures) {
-  return gather_inputs(model, sources, {pictures});
+                                const PictureOptions& pictures, int sample_rate) {
+  require(sample_rate >= 0, "the sample rate is {}", sample_rate);
+  return gather_inputs(model, sources, {.pictures = pictures, .sample_rate = sample_rate});
 }
 
 std::vector<Tensor> gather_inputs(const Model& model, const std::vector<std::string>& sources, const Feeding& feeding) {

@@ -36,6 +36,7 @@ struct Feeding {
   PictureOptions pictures;
   /// Floats for a quantised input are real numbers. Otherwise they are refused, since they might be stored ones.
   bool quantizes = false;
+  int sample_rate = 0;  ///< The model's, or 0 for what its file says.
 };
 /// As read_inputs.
 std::vector<Tensor> gather_inputs(const Model& model, const std::vector<std::string>& sources, const Feeding& feeding);

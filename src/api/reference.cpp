@@ -33,6 +33,7 @@ bool computes_quantized(const Graph& graph) {
 
 /// The stored elements, with the quantisation that the input reads them with.
 Tensor as_read_by(const TensorInfo& input, const Tensor& tensor) {
+  if (tensor.quantization() == input.quantization) return tensor;
   return {tensor.dtype(), tensor.shape(), tensor.buffer(), input.quantization};
 }
 

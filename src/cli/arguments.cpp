@@ -64,7 +64,7 @@ PictureOptions Arguments::picture_options() const {
 }
 
 std::vector<Tensor> Arguments::given_inputs(const Model& loaded) const {
-  return input_files.empty() ? std::vector<Tensor>() : read_inputs(loaded, input_files, picture_options());
+  return input_files.empty() ? std::vector<Tensor>() : read_inputs(loaded, input_files, picture_options(), sample_rate);
 }
 
 void Arguments::protect(const std::filesystem::path& file, const std::string& what) const {

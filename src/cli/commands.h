@@ -25,7 +25,7 @@ struct Arguments {
   std::string range, mean, deviation, layout;
 
   std::string labels, target;
-  int runs = 50;
+  int runs = 50, sample_rate = 0;
   bool json = false, profile = false, no_verify = false;
 
   Model load(const std::string& path) const;

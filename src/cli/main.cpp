@@ -98,7 +98,7 @@ class CommandLine {
   void add_input_files(CLI::App& command, const std::string& if_none) {
     command
         .add_option("INPUT", arguments_.input_files,
-                    "An .npz keyed by input name, or [NAME=]FILE: a .npy or a picture" + if_none)
+                    "An .npz keyed by input name, or [NAME=]FILE: a .npy, a picture or a WAV file" + if_none)
         ->type_name("");
     const auto add = [&](const char* name, std::string& text, const char* type, const char* help) {
       return command.add_option(name, text, help)->type_name(type)->group("Pictures");
@@ -108,6 +108,11 @@ class CommandLine {
     add("--std", arguments_.deviation, "R,G,B", "Then divide by this");
     add("--layout", arguments_.layout, "nhwc|nchw", "Channels last or first, if the shape allows both")
         ->check(CLI::IsMember({"nhwc", "nchw"}).description(""));
+    command
+        .add_option("--sample-rate", arguments_.sample_rate, "The rate that the model takes, if it does not state it")
+        ->type_name("HZ")
+        ->check(CLI::Range(1, 1 << 20).description(""))
+        ->group("Sound");
   }
 
   void declare_inspect() {

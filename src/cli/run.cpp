@@ -89,7 +89,7 @@ Status run(const Arguments& arguments) {
   const Model model = arguments.load(arguments.model);
   const Session session(model, arguments.session_options());
   const std::vector<Tensor> results =
-      session.run(read_inputs(model, arguments.input_files, arguments.picture_options()));
+      session.run(read_inputs(model, arguments.input_files, arguments.picture_options(), arguments.sample_rate));
   if (!arguments.labels.empty()) {
     print_labelled(model.output_names(), results, arguments.labels);
   } else if (arguments.output.empty()) {

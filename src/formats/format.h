@@ -20,6 +20,7 @@ class Import;
 struct UsageHints {
   std::vector<float> mean, deviation;  ///< Both or neither: a pixel from 0 to 255 becomes (pixel - mean) / deviation.
   Buffer labels;                       ///< Text, with a line per class.
+  int sample_rate = 0;                 ///< In hertz, or 0 if it is not stated.
 };
 
 /// The content of a model file.

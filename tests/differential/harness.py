@@ -100,7 +100,7 @@ def check_graphdef(source, samples, tolerance=TOLERANCE, flags=()):
 
 
 # What a conversion to ONNX may be refused for.
-ONNX_LACKS = ("ONNX Runtime has no", "Gather has no batch axes", "Erfc: ONNX has no operator")
+ONNX_LACKS = ("ONNX Runtime has no", "Gather has no batch axes", "Erfc: ONNX has no operator", "not lower scores")
 
 
 def check_as_onnx(source, samples, tolerance=TOLERANCE, steps=0):

@@ -43,6 +43,8 @@ const Writers& writers() {
     Writers list;
     for (const auto family : {
              basic_writers,
+             signal_writers,
+             detection_writers,
          }) {
       std::ranges::move(family(), std::back_inserter(list));
     }

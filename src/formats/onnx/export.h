@@ -23,6 +23,8 @@ struct ChannelsFirst {
 Rules channels_first_rules();
 /// Leaves only ops and types that have a writer. Quantised ops become float ones between casts.
 Rules target_rules();
+/// Its part for complex numbers, sound and detectors.
+Rules signal_rules();
 
 /// What a writer sees of one node. It is a Builder too: core ops that a writer adds are written in their turn.
 class Export : public Exporter {
@@ -76,6 +78,8 @@ Writer writer(const char* name, Write write, Kernels kernels = Kernels::Float32)
 
 // A list per family, for the operators whose rows have no `same_as`, or that need more. They are tried first.
 Writers basic_writers();
+Writers signal_writers();
+Writers detection_writers();
 
 const Writers& writers();
 

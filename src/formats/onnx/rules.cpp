@@ -173,18 +173,19 @@ ValueId scalar_range_bounds(Rewriter& r, const Node& node) {
 }  // namespace
 
 Rules target_rules() {
-  return cleanup_rules() + Rules{rearrange_compact_weights,
-                                 transpose_as_reshape,
-                                 unfold_quantization,
-                                 widen,
-                                 expand_unary,
-                                 expand_binary,
-                                 expand_integer_clamp,
-                                 expand_logical_reduction,
-                                 expand_product,
-                                 expand_symmetric_pad,
-                                 expand_block_move,
-                                 scalar_range_bounds};
+  return cleanup_rules() + signal_rules() +
+         Rules{rearrange_compact_weights,
+               transpose_as_reshape,
+               unfold_quantization,
+               widen,
+               expand_unary,
+               expand_binary,
+               expand_integer_clamp,
+               expand_logical_reduction,
+               expand_product,
+               expand_symmetric_pad,
+               expand_block_move,
+               scalar_range_bounds};
 }
 
 }  // namespace nnferry::onnx

@@ -20,6 +20,8 @@ const std::map<std::string, Row, std::less<>>& operator_table() {
              quantization_rows,
              reduction_rows,
              resize_rows,
+             signal_rows,
+             detection_rows,
              shape_rows,
          }) {
       for (const Row& row : family()) rows.emplace(row.name, row);

@@ -34,6 +34,8 @@ Rows network_rows();
 Rows quantization_rows();
 Rows reduction_rows();
 Rows resize_rows();
+Rows signal_rows();
+Rows detection_rows();
 Rows shape_rows();
 
 const std::map<std::string, Row, std::less<>>& operator_table();

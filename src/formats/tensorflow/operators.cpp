@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/fourier.h"
+
 namespace nnferry::tensorflow {
 namespace {
 
@@ -21,12 +23,16 @@ ValueIds read_checked(Import& n, const Signature& signature, const Reader& read)
     require(given == expected[i] || expected[i] == DataType::Resource, "its input {} is {}, and must be {}", i, given,
             expected[i]);
   }
+  if (std::ranges::any_of(expected, is_complex) || (n.op().operator_name == "Cast" && is_complex(n.declared().dtype))) {
+    if (const ValueId result = read_complex_arithmetic(n); result != kNone) return {result};
+  }
   return read(n);
 }
 
 std::map<std::string, Operator, std::less<>> build_table() {
   std::map<std::string, Operator, std::less<>> table;
-  for (const auto family : {source_rows, variable_rows, network_rows, math_rows, array_rows, quantization_rows}) {
+  for (const auto family : {source_rows, variable_rows, network_rows, signal_rows, detection_rows, math_rows,
+                            array_rows, quantization_rows}) {
     for (Row& row : family()) {
       Operator& entry =
           table.emplace(row.name, Operator{row.name, Signature(row.signature), std::move(row.writing)}).first->second;

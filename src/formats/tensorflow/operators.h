@@ -57,6 +57,8 @@ Rows source_rows();
 Rows variable_rows();
 Rows math_rows();
 Rows network_rows();
+Rows signal_rows();
+Rows detection_rows();
 Rows array_rows();
 Rows quantization_rows();
 
@@ -79,6 +81,8 @@ inline constexpr std::string_view kWaitsForAssignment = "^";
 /// The attribute of a variable that holds its value from the checkpoint.
 inline constexpr std::string_view kSavedValue = "value";
 
+/// For a node with complex operands or a complex result. Gives kNone unless it is arithmetic or a Cast.
+ValueId read_complex_arithmetic(Import& n);
 /// Reads the attribute data_format.
 bool is_channels_first(Import& n);
 /// Applies `work`, which takes and gives channels-last values, to `x` in the node's data_format.

@@ -67,6 +67,8 @@ class Export final : public Exporter {
 
 /// The rewrites that leave only such core ops as the rows can write.
 Rules target_rules();
+/// Its part for complex numbers, sound and detectors.
+Rules signal_rules();
 
 /// The writer of an operator that takes the operands of a T as they are, and no options.
 template <class T>

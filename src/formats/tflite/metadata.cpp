@@ -59,7 +59,12 @@ std::map<std::string, UsageHints> read_hints(const ModelFile& file, uint32_t sub
   const auto *inputs = subgraphs->Get(subgraph)->inputs(), *outputs = subgraphs->Get(subgraph)->outputs();
   std::map<std::string, UsageHints> hints;
   for (uint32_t i = 0; VectorLength(inputs) == graph.inputs.size() && i < graph.inputs.size(); ++i) {
-    read_normalization(*inputs->Get(i), graph.type(graph.inputs[i].value), hints[graph.inputs[i].name]);
+    UsageHints& own = hints[graph.inputs[i].name];
+    read_normalization(*inputs->Get(i), graph.type(graph.inputs[i].value), own);
+    const auto* content = inputs->Get(i)->content();
+    if (const auto* audio = content != nullptr ? content->properties_as_Audio() : nullptr) {
+      own.sample_rate = std::max(static_cast<int>(audio->sample_rate()), 0);
+    }
   }
   for (uint32_t i = 0; VectorLength(outputs) == graph.outputs.size() && i < graph.outputs.size(); ++i) {
     hints[graph.outputs[i].name].labels = find_labels(*outputs->Get(i), file);

@@ -59,10 +59,10 @@ ValueId drop_empty_reduction(Rewriter& r, const Node& node) {
 }  // namespace
 
 Rules target_rules() {
-  return cleanup_rules() + Rules{rearrange_compact_weights, apply_conv_scale,     add_height,
-                                 split_other_groups,        unfold_padding,       expand_other_clamps,
-                                 expand_activation,         merge_broadcast_axes, drop_empty_reduction,
-                                 transpose_as_reshape};
+  return cleanup_rules() + signal_rules() + Rules{rearrange_compact_weights, apply_conv_scale,     add_height,
+                                                  split_other_groups,        unfold_padding,       expand_other_clamps,
+                                                  expand_activation,         merge_broadcast_axes, drop_empty_reduction,
+                                                  transpose_as_reshape};
 }
 
 }  // namespace nnferry::tflite

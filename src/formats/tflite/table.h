@@ -57,6 +57,8 @@ using Rows = std::vector<Row>;
 
 Rows convolution_rows();
 Rows image_rows();
+Rows signal_rows();
+Rows detection_rows();
 Rows elementwise_rows();
 Rows reduction_rows();
 Rows movement_rows();
