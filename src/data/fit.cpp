@@ -23,6 +23,8 @@ bool overflowed(const Tensor& original, const Tensor& cast) {
 
 Tensor with_type(const Tensor& array, const TensorInfo& input) {
   if (array.dtype() == input.dtype) return array;
+  require((array.dtype() == DataType::String) == (input.dtype == DataType::String),
+          "the input \"{}\" is {}, but the array is {}", input.name, input.dtype, array.dtype());
   if (element_size(input.dtype) == 0)
     refuse("the input \"{}\" is of type {}, which is not supported", input.name, input.dtype);
   // Floats could be meant as the real numbers or as the stored ones.

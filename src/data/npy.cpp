@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <numeric>
 
 #include "data/atomic_file.h"
 #include "graph/region.h"
@@ -44,8 +45,9 @@ DataType parse_type(std::string_view text) {
   require(!text.starts_with('['), "the array has named fields; save each as a plain array");
   const std::string_view description = text.substr(1, text.find(text[0], 1) - 1);
   require(description.size() >= 2 && description.size() < 16, "{}", kDamagedHeader);
-  if (description[1] == 'S' || description[1] == 'U') refuse("arrays of strings are not supported");
-  require(description[1] != 'O', "the array holds pickled Python objects; save a plain array of numbers");
+  if (description[1] == 'S' || description[1] == 'U') return String;
+  require(description[1] != 'O',
+          "the array holds pickled Python objects; save plain numbers, or strings with dtype=bytes");
   const auto* found = std::ranges::find(kTypeCodes, description.substr(1), &TypeCode::code);
   require(found != kTypeCodes.end(), "no model takes NumPy's type {}; save the array as float32", description);
   return found->dtype;
@@ -88,6 +90,47 @@ Tensor from_fortran_order(const Tensor& stored) {
   return result;
 }
 
+/// Elements have one width, and are padded with NULs: bytes, or code points that become UTF-8.
+Tensor parse_strings(std::string_view description, const Shape& shape, bool fortran_order, const Buffer& elements) {
+  const bool is_unicode = description[2] == 'U';
+  int64_t width = -1;
+  std::from_chars(description.data() + 3, description.data() + description.size(), width);
+  const int64_t count = element_count(shape), bytes = checked_product(width, is_unicode ? 4 : 1);
+  require(width > 0 && checked_product(count, bytes) == std::ssize(elements), "the array is truncated or damaged");
+  Tensor places(Int64, shape), result(String, shape);
+  std::iota(places.values<int64_t>().begin(), places.values<int64_t>().end(), 0);
+  if (fortran_order) places = from_fortran_order(places);
+  std::ranges::transform(places.values<int64_t>(), result.strings().begin(), [&](int64_t place) {
+    const Buffer stored = elements.slice(place * bytes, bytes);
+    std::string text(stored.text());
+    if (is_unicode) {
+      const Tensor points(UInt32, {width}, stored);
+      const std::vector<uint32_t> codes =
+          to_vector<uint32_t>(description[1] == '>' ? with_bytes_swapped(points) : points);
+      require(std::ranges::max(codes) <= 0x10ffff, "the array holds a character that is not Unicode");
+      text = std::filesystem::path(std::u32string(codes.begin(), codes.end())).string();
+    }
+    return text.erase(text.find_last_not_of('\0') + 1);
+  });
+  return result;
+}
+
+/// The description of the type, and the elements.
+std::pair<std::string, Buffer> stored_form(const Tensor& tensor) {
+  if (tensor.dtype() == BFloat16) return stored_form(tensor.converted(Float32));  // NumPy lacks it, and this is exact
+  if (tensor.dtype() == String) {
+    size_t width = 1;
+    for (const std::string& text : tensor.strings()) width = std::max(width, text.size());
+    const Buffer padded = Buffer::zeros(checked_product(tensor.size(), static_cast<int64_t>(width)));
+    for (int64_t i = 0; i < tensor.size(); ++i)
+      tensor.strings()[i].copy(reinterpret_cast<char*>(padded.data()) + i * width, width);
+    return {message("|S{}", width), padded};
+  }
+  const auto* type = std::ranges::find(kTypeCodes, tensor.dtype(), &TypeCode::dtype);
+  if (type == kTypeCodes.end()) refuse("NumPy has no type for {}", tensor.dtype());
+  return {message("{}{}", element_size(type->dtype) == 1 ? '|' : '<', type->code), tensor.buffer()};
+}
+
 /// Splits a file into its header and its elements.
 std::pair<std::string_view, Buffer> split(const Buffer& bytes) {
   const std::string_view text = bytes.text();
@@ -113,12 +156,14 @@ Tensor parse_npy(const Buffer& bytes) {
   const Shape shape = parse_shape(field(header, "shape"));
   const Type type({dtype}, to_dims(shape));
   validate(type);
+  const bool fortran_order = field(header, "fortran_order").starts_with("True");
+  if (dtype == String) return parse_strings(description, shape, fortran_order, elements);
   require(elements.size() == static_cast<size_t>(type.bytes()),
           "the array is truncated or damaged: {} takes {} bytes, but there are {}", type, type.bytes(),
           elements.size());
   Tensor tensor(dtype, shape, elements);
   if (description[1] == '>') tensor = with_bytes_swapped(tensor);
-  return field(header, "fortran_order").starts_with("True") ? from_fortran_order(tensor) : tensor;
+  return fortran_order ? from_fortran_order(tensor) : tensor;
 }
 
 NamedTensors parse_npz(const Buffer& bytes) {
@@ -132,19 +177,16 @@ NamedTensors parse_npz(const Buffer& bytes) {
 }
 
 Buffer to_npy(const Tensor& tensor) {
-  if (tensor.dtype() == BFloat16) return to_npy(tensor.converted(Float32));  // NumPy lacks it, and this is exact
-  const auto* type = std::ranges::find(kTypeCodes, tensor.dtype(), &TypeCode::dtype);
-  if (type == kTypeCodes.end()) refuse("NumPy has no type for {}", tensor.dtype());
+  const auto [description, elements] = stored_form(tensor);
   std::string sizes;
   for (const int64_t size : tensor.shape()) sizes += message("{}, ", size);
-  std::string header = message("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                               element_size(type->dtype) == 1 ? '|' : '<', type->code, sizes);
+  std::string header = message("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", description, sizes);
   constexpr int64_t kPrefix = 10;  // the magic, the version and the header's length
   header.resize(round_up(kPrefix + std::ssize(header) + 1, Buffer::kAlignment) - kPrefix - 1, ' ');
   header += '\n';
   std::string file(kMagic);
   file += {'\1', '\0', static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
-  return Buffer::adopt(std::move(file.append(header).append(tensor.buffer().text())));
+  return Buffer::adopt(std::move(file.append(header).append(elements.text())));
 }
 
 Tensor read_npy(const std::filesystem::path& path) {

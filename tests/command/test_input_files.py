@@ -114,3 +114,12 @@ def test_a_png_with_a_changed_byte_is_refused():
 def test_grey_pictures_need_no_channel_axis():
     NOISE.convert("L").save("x.png")
     np.testing.assert_array_equal(result(identity([-1, 30, 44], "DT_UINT8"), "x.png")[0], NOISE.convert("L"))
+
+
+@pytest.mark.parametrize("dtype", ["S", "<U", ">U"])
+@pytest.mark.parametrize("order", "CF")
+def test_strings(dtype, order):
+    words = np.array([["", "naïve", "a\0b"], ["😀", "x", "two words"]])
+    encoded = np.char.encode(words, "utf-8")
+    np.save("x.npy", np.asarray(encoded if dtype == "S" else words.astype(f"{dtype}9"), order=order))
+    np.testing.assert_array_equal(result(identity([2, 3], "DT_STRING"), "x.npy"), encoded, strict=True)
