@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/recurrence.h"
 #include "ops/compose.h"
 #include "ops/image.h"
 #include "ops/shape.h"
@@ -176,7 +177,7 @@ bool has_byte_weights(const Conv& conv, const Operands& in) {
          (!in.has(Conv::kBias) || in[Conv::kBias].dtype == DataType::Int32);
 }
 
-Rules kernel_rules() { return {tabulate, compute_in_float, expand_multiplier}; }
+Rules kernel_rules() { return {hoist_input_sums, tabulate, compute_in_float, expand_multiplier}; }
 
 Graph prepare_for_kernels(Graph graph) { return rewrite(with_unsigned_activations(std::move(graph)), kernel_rules()); }
 

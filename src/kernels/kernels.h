@@ -168,6 +168,8 @@ struct TypedKernels {
   void (*binary)(const BinaryRows&);
 };
 
+struct RecurrentCells;
+
 struct Kernels {
   const char* name;
   int lanes;  ///< Floats in a vector.
@@ -184,6 +186,7 @@ struct Kernels {
   /// out[i] = factor * the sum of the bytes of patch i.
   void (*sum_patches)(const Patches&, int32_t factor, int32_t* out);
 
+  void (*recurrent_cells)(const RecurrentCells&);
   void (*activate)(const float* in, int64_t size, const Target&);
   void (*softmax)(const float* in, int64_t rows, int64_t size, float beta, float* out);
   /// out[i] = the sum of row i, divided by `divisor`.

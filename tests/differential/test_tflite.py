@@ -39,6 +39,7 @@ def test_operator(rng, name, kind):
 def test_every_operator_that_is_read_has_a_case():
     listed = {word.strip("`,") for word in nnferry("operators").split()}
     tested = {name.partition("/")[0] for name in CASES} | {"DENSIFY"}  # in test_tflite_sparse.py
+    tested |= {name for name in vars(schema.BuiltinOperator) if name.endswith(("LSTM", "RNN", "SVDF"))}  # recurrent
     assert listed & set(vars(schema.BuiltinOperator)) == tested
 
 

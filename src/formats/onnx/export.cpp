@@ -43,6 +43,7 @@ const Writers& writers() {
     Writers list;
     for (const auto family : {
              basic_writers,
+             recurrent_writers,
              signal_writers,
              detection_writers,
          }) {

@@ -25,6 +25,8 @@ Rules channels_first_rules();
 Rules target_rules();
 /// Its part for complex numbers, sound and detectors.
 Rules signal_rules();
+/// Brings a recurrent layer into the form that its writer takes, or makes it a Loop if ONNX has no such layer.
+ValueIds fit_recurrent(Rewriter& r, const Node& node);
 
 /// What a writer sees of one node. It is a Builder too: core ops that a writer adds are written in their turn.
 class Export : public Exporter {
@@ -78,6 +80,7 @@ Writer writer(const char* name, Write write, Kernels kernels = Kernels::Float32)
 
 // A list per family, for the operators whose rows have no `same_as`, or that need more. They are tried first.
 Writers basic_writers();
+Writers recurrent_writers();
 Writers signal_writers();
 Writers detection_writers();
 

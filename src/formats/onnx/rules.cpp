@@ -174,7 +174,8 @@ ValueId scalar_range_bounds(Rewriter& r, const Node& node) {
 
 Rules target_rules() {
   return cleanup_rules() + signal_rules() +
-         Rules{rearrange_compact_weights,
+         Rules{fit_recurrent,
+               rearrange_compact_weights,
                transpose_as_reshape,
                unfold_quantization,
                widen,

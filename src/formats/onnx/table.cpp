@@ -18,6 +18,7 @@ const std::map<std::string, Row, std::less<>>& operator_table() {
              movement_rows,
              network_rows,
              quantization_rows,
+             recurrent_rows,
              reduction_rows,
              resize_rows,
              signal_rows,

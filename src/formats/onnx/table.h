@@ -32,6 +32,7 @@ Rows elementwise_rows();
 Rows movement_rows();
 Rows network_rows();
 Rows quantization_rows();
+Rows recurrent_rows();
 Rows reduction_rows();
 Rows resize_rows();
 Rows signal_rows();

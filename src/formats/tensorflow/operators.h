@@ -61,6 +61,7 @@ Rows signal_rows();
 Rows detection_rows();
 Rows array_rows();
 Rows quantization_rows();
+Rows recurrent_rows();
 
 struct Operator {
   std::string name;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "formats/tensorflow/export.h"
+#include "passes/recurrent.h"
 #include "passes/signal.h"
 
 namespace nnferry::tensorflow {
@@ -89,7 +90,7 @@ bool has_one_slope(const Builder& b, const ValueIds& operands) {
 
 Rules target_rules() {
   return cleanup_rules() + complex_rules() + Rules{suppress_class_by_class, expand_detection} +
-         Rules{unfold_quantization, expand_scaling, merge_reinterpretations} +
+         Rules{expand_recurrent, unfold_quantization, expand_scaling, merge_reinterpretations} +
          Rules{apply_conv_scale,         split_off_bias,  add_height,     split_other_groups,
                put_outputs_last,         dense_as_matmul, unfold_padding, expand_other_clamps,
                expand_other_activations, split_off_beta,  drop_idle_node};

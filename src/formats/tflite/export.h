@@ -35,6 +35,8 @@ class Export final : public Exporter {
   void allow_any_rank() { any_rank_ = true; }
   /// A new tensor that an operator changes in place. It starts at zero, and lasts from run to run.
   ValueId variable_tensor(const Type& type);
+  /// Makes such a tensor of the result of an operator that was `put`, and that so fills it in each run.
+  ValueId as_variable_tensor(ValueId result) { return *variable_tensors_.insert(result).first; }
   /// Whether an operand and a result of the node are, reshapes aside, one variable of the graph before and after a run,
   /// which starts at zero and which no other node reads. If so, the caller must keep it in a `variable_tensor`.
   bool take_state(ValueId before, ValueId after);

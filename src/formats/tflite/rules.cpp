@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/tflite/export.h"
+#include "formats/tflite/recurrent.h"
 #include "ops/image.h"
 #include "ops/numeric.h"
 #include "ops/shape.h"
@@ -62,7 +63,7 @@ Rules target_rules() {
   return cleanup_rules() + signal_rules() + Rules{rearrange_compact_weights, apply_conv_scale,     add_height,
                                                   split_other_groups,        unfold_padding,       expand_other_clamps,
                                                   expand_activation,         merge_broadcast_axes, drop_empty_reduction,
-                                                  transpose_as_reshape};
+                                                  transpose_as_reshape,      fit_recurrent};
 }
 
 }  // namespace nnferry::tflite

@@ -60,6 +60,7 @@ Rows image_rows();
 Rows signal_rows();
 Rows detection_rows();
 Rows elementwise_rows();
+Rows recurrent_rows();
 Rows reduction_rows();
 Rows movement_rows();
 Rows shape_rows();

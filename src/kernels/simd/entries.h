@@ -23,6 +23,7 @@ void resize(const ResizeRow& r);
 template <class T>
 void binary(const BinaryRows& b);
 
+void recurrent_cells(const RecurrentCells& c);
 void activate_all(const float* in, int64_t size, const Target& target);
 void softmax(const float* in, int64_t rows, int64_t size, float beta, float* out);
 void sum_rows(const float* in, int64_t rows, int64_t size, float divisor, float* out);

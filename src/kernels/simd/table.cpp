@@ -29,6 +29,7 @@ extern constexpr Kernels kKernels{
     .depthwise_bytes = depthwise_bytes,
     .interleave = interleave,
     .sum_patches = sum_patches,
+    .recurrent_cells = recurrent_cells,
     .activate = activate_all,
     .softmax = softmax,
     .sum_rows = sum_rows,
