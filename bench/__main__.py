@@ -3,8 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import conversion, inference
-from bench.command import ROOT, Failure
+from bench import conversion, converters, inference
+from bench.command import ROOT, Failure, Job
 
 
 def positive(text: str) -> int:
@@ -31,22 +31,41 @@ def find_models(paths: list[Path], suffixes: list[str]) -> list[Path]:
     return models
 
 
+def jobs_in(path: Path) -> list[Job]:
+    """A folder may list its models, with their inputs and outputs, in an index.tsv."""
+    if (path / "index.tsv").exists():
+        return Job.listed_in(path / "index.tsv")
+    return [Job.of(model) for model in find_models([path], list(inference.PEERS))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
-        "./dev bench", description="Race nnferry against LiteRT, TensorFlow and OpenVINO, and print a Markdown table."
+        "./dev bench", description="Race nnferry against other runtimes or converters, and print Markdown tables."
     )
     parser.add_argument(
-        "models", nargs="*", type=Path, help=".tflite and .pb files, or folders (default: standard Keras networks)"
+        "models",
+        nargs="*",
+        type=Path,
+        help=".tflite, .onnx and .pb files, or folders (default: standard Keras networks)",
     )
     job = parser.add_mutually_exclusive_group()
     job.add_argument("--threads", type=positive, help="threads for every runtime (default: 1)")
     job.add_argument("--convert", action="store_true", help="time conversion of .pb files against tflite_convert")
+    job.add_argument(
+        "--converters", action="store_true", help="judge conversions beside onnx2tf, tf2onnx and tflite_convert"
+    )
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="keep the other converters' files and times there, and reuse them"
+    )
     parser.add_argument("--rounds", type=positive, default=3, help="turns that each side takes (default: 3)")
     options = parser.parse_intermixed_args()
 
     paths = options.models or [standard_networks()]
     try:
-        if options.convert:
+        if options.converters:
+            converters.race([job for path in paths for job in jobs_in(path)], options.keep)
+            complete = True
+        elif options.convert:
             complete = conversion.race(find_models(paths, [".pb"]), options.rounds)
         else:
             complete = inference.race(find_models(paths, list(inference.PEERS)), options.threads or 1, options.rounds)

@@ -1,5 +1,6 @@
 """Runs programs, and asks nnferry what a model takes and gives."""
 
+import csv
 import json
 import os
 import subprocess
@@ -24,8 +25,18 @@ def output_of(*command: str | Path) -> str:
     return done.stdout
 
 
-def inspect(model: Path) -> Any:
-    return json.loads(output_of(NNFERRY, "inspect", model, "--json"))
+def inspect(model: Path, *flags: str) -> Any:
+    return json.loads(output_of(NNFERRY, "inspect", model, "--json", *flags))
+
+
+def is_quantised(model: Path, facts: Any) -> bool:
+    """Quantised weights alone count too: some runtimes then round the activations."""
+    if facts["format"] != "tflite":
+        return any("uantizeLinear" in name or "FakeQuant" in name for name in facts["operators"])
+    from ai_edge_litert.schema_py_generated import ModelT
+
+    tensors = ModelT.InitFromPackedBuf(model.read_bytes(), 0).subgraphs[0].tensors
+    return any(tensor.quantization and tensor.quantization.scale is not None for tensor in tensors)
 
 
 @dataclass
@@ -33,22 +44,45 @@ class Job:
     """A model with the input shapes that every contestant uses."""
 
     path: str
+    format: str
     shapes: dict[str, list[int]]
+    declared: dict[str, list[int | None]]
     dtypes: dict[str, str]
     outputs: list[str]
+    quantised: bool
 
     @staticmethod
-    def of(model: Path) -> "Job":
-        facts = inspect(model)
-        shapes = {}
+    def of(model: Path, *flags: str) -> "Job":
+        facts = inspect(model, *flags)
+        declared = {}
         for port in facts["inputs"]:
             if port["shape"] is None:
                 raise Failure(f"the file states no shape for the input {port['name']}")
-            shapes[port["name"]] = [
-                size if isinstance(size, int) else OPEN_SIZE if axis else 1 for axis, size in enumerate(port["shape"])
-            ]
+            declared[port["name"]] = [size if isinstance(size, int) else None for size in port["shape"]]
+        shapes = {
+            name: [size if size is not None else OPEN_SIZE if axis else 1 for axis, size in enumerate(shape)]
+            for name, shape in declared.items()
+        }
         dtypes = {port["name"]: port["dtype"] for port in facts["inputs"]}
-        return Job(str(model), shapes, dtypes, [port["name"] for port in facts["outputs"]])
+        outputs = [port["name"] for port in facts["outputs"]]
+        return Job(
+            str(model.absolute()), facts["format"], shapes, declared, dtypes, outputs, is_quantised(model, facts)
+        )
+
+    @staticmethod
+    def listed_in(index: Path) -> list["Job"]:
+        """From a table with the columns file, inputs (name:dtype:1x2x3;...), outputs (a;b) and peer (ok)."""
+        jobs = []
+        for row in csv.DictReader(index.read_text().splitlines(), delimiter="\t"):
+            if row["peer"] != "ok":
+                continue
+            inputs = [entry.rsplit(":", 2) for entry in row["inputs"].split(";") if entry]
+            flags = [f"--shape={name}={shape or 'scalar'}" for name, _, shape in inputs]
+            if row["file"].endswith((".pb", ".pbtxt")):
+                flags += [f"--inputs={','.join(name for name, _, _ in inputs)}"]
+                flags += [f"--outputs={row['outputs'].replace(';', ',')}"]
+            jobs.append(Job.of(index.with_name(row["file"]), *flags))
+        return jobs
 
     def shape_flags(self) -> list[str]:
         return [f"--shape={name}={'x'.join(map(str, shape)) or 'scalar'}" for name, shape in self.shapes.items()]

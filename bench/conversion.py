@@ -1,13 +1,13 @@
 """Races `nnferry convert` against TensorFlow's converter, each as the whole process that a user waits for."""
 
-import sys
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import NamedTuple
 
-from bench.command import NNFERRY, Job, inspect, output_of
+from bench import converters
+from bench.command import Job, inspect, output_of
 from bench.report import figure, print_table
 
 
@@ -15,22 +15,6 @@ class Cost(NamedTuple):
     seconds: float
     peak_mb: float
     operators: int
-
-
-def tflite_convert(job: Job, output: Path) -> list[str]:
-    return [
-        str(Path(sys.executable).with_name("tflite_convert")),
-        "--enable_v1_converter",
-        f"--graph_def_file={job.path}",
-        f"--output_file={output}",
-        f"--input_arrays={','.join(job.shapes)}",
-        f"--input_shapes={':'.join(','.join(map(str, shape)) for shape in job.shapes.values())}",
-        f"--output_arrays={','.join(job.outputs)}",
-    ]
-
-
-def nnferry_convert(job: Job, output: Path) -> list[str]:
-    return [NNFERRY, "convert", job.path, str(output), *job.shape_flags()]
 
 
 def take_turn(command: list[str], output: Path) -> Cost:
@@ -51,7 +35,7 @@ def race(models: list[Path], rounds: int) -> bool:
         job = Job.of(model)
         turns: list[list[Cost]] = [[], []]
         for _ in range(rounds):
-            for costs, converter in zip(turns, [tflite_convert, nnferry_convert], strict=True):
+            for costs, converter in zip(turns, [converters.tflite_convert, converters.ours], strict=True):
                 with TemporaryDirectory() as folder:
                     output = Path(folder, "model.tflite")
                     costs.append(take_turn(converter(job, output), output))

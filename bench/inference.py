@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bench.command import NNFERRY, Failure, Job, output_of
 from bench.report import figure, print_table
 
-PEERS = {".tflite": ["LiteRT", "OpenVINO"], ".pb": ["TensorFlow", "OpenVINO"]}
+PEERS = {".tflite": ["LiteRT", "OpenVINO"], ".pb": ["TensorFlow", "OpenVINO"], ".onnx": ["ONNX Runtime", "OpenVINO"]}
 OURS = "nnferry"
 TURN_MS = 500
 

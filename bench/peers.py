@@ -18,7 +18,7 @@ from bench.command import Job
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 # One whole inference: inputs set, outputs read.
-Infer: TypeAlias = Callable[[], object]
+Infer: TypeAlias = Callable[[], Any]
 # Opens the model. Each runtime's function below does its imports and returns this, so that imports are not timed.
 Load: TypeAlias = Callable[[], Infer]
 
@@ -36,7 +36,7 @@ def litert(job: Job, inputs: Arrays, threads: int) -> Load:
         interpreter.allocate_tensors()
         results = [port["index"] for port in interpreter.get_output_details()]
 
-        def infer() -> object:
+        def infer() -> Any:
             for index, array in feeds.items():
                 interpreter.set_tensor(index, array)
             interpreter.invoke()
@@ -49,16 +49,41 @@ def litert(job: Job, inputs: Arrays, threads: int) -> Load:
 
 def tensorflow(job: Job, inputs: Arrays, threads: int) -> Load:
     import tensorflow.compat.v1 as tf
+    from google.protobuf import text_format
 
-    def tensor_names(names: list[str]) -> list[str]:
-        return [name if ":" in name else f"{name}:0" for name in names]
+    values = [array.astype(object) if array.dtype.kind == "S" else array for array in inputs.values()]
 
     def load() -> Infer:
+        keys = {}
         with tf.Graph().as_default():
-            tf.import_graph_def(tf.GraphDef.FromString(Path(job.path).read_bytes()), name="")
-            config = tf.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=1)
-            call = tf.Session(config=config).make_callable(tensor_names(job.outputs), tensor_names(list(inputs)))
-        return lambda: call(*inputs.values())
+            session = tf.Session(
+                config=tf.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=1)
+            )
+            if job.format == "savedmodel":
+                signatures = tf.saved_model.load(session, ["serve"], job.path).signature_def
+                signature = signatures.get("serving_default") or signatures[min(signatures)]
+                keys = {key: info.name for key, info in [*signature.inputs.items(), *signature.outputs.items()]}
+            elif job.path.endswith(".pbtxt"):
+                tf.import_graph_def(text_format.Parse(Path(job.path).read_text(), tf.GraphDef()), name="")
+            else:
+                tf.import_graph_def(tf.GraphDef.FromString(Path(job.path).read_bytes()), name="")
+        fetches, feeds = ([keys.get(n, n if ":" in n else f"{n}:0") for n in names] for names in (job.outputs, inputs))
+        call = session.make_callable(fetches, feeds)
+        return lambda: call(*values)
+
+    return load
+
+
+def onnxruntime(job: Job, inputs: Arrays, threads: int) -> Load:
+    import onnxruntime as ort
+
+    feeds = {name: array.astype(str) if array.dtype.kind == "S" else array for name, array in inputs.items()}
+
+    def load() -> Infer:
+        options = ort.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 4
+        session = ort.InferenceSession(job.path, options)
+        return lambda: session.run(None, feeds)
 
     return load
 
@@ -83,16 +108,20 @@ def openvino(job: Job, inputs: Arrays, threads: int) -> Load:
     return load
 
 
-RUNTIMES = {"LiteRT": litert, "TensorFlow": tensorflow, "OpenVINO": openvino}
+RUNTIMES = {"LiteRT": litert, "TensorFlow": tensorflow, "OpenVINO": openvino, "ONNX Runtime": onnxruntime}
+OWN_RUNTIME = {"tflite": litert, "graphdef": tensorflow, "savedmodel": tensorflow, "onnx": onnxruntime}
 
 
 def made_up_inputs(job: Job) -> Arrays:
+    """Unless FILE.inputs.npz has some."""
+    if (stored := Path(f"{job.path}.inputs.npz")).exists():
+        return {name: np.load(stored)[name] for name in job.shapes}
     random = np.random.default_rng(0)
     inputs = {}
     for name, shape in job.shapes.items():
         dtype = np.dtype(job.dtypes[name])
         is_pixels = dtype in (np.int8, np.uint8)
-        inputs[name] = (random.integers(0, 256, shape) if is_pixels else random.random(shape)).astype(dtype)
+        inputs[name] = np.asarray(random.integers(0, 256, shape) if is_pixels else random.random(shape)).astype(dtype)
     return inputs
 
 

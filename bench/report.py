@@ -9,7 +9,7 @@ from statistics import geometric_mean
 
 from bench.command import NNFERRY, Failure, output_of
 
-PEER_PACKAGES = {"ai-edge-litert", "openvino", "tensorflow", "tensorflow-cpu"}
+PEER_PACKAGES = {"ai-edge-litert", "onnxruntime", "openvino", "tf2onnx", "tensorflow", "tensorflow-cpu"}
 
 
 def figure(value: float) -> str:

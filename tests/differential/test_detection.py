@@ -3,7 +3,6 @@
 import numpy as np
 import onnx_models
 import pytest
-import tensorflow as tf
 from flatbuffers import flexbuffers
 from harness import (
     assert_close,
