@@ -48,7 +48,7 @@ def loaded(path: str, inputs: list[Array]) -> Infer:
             fits = len(stated) == form.ndim and all(a in (None, b) for a, b in zip(stated, form.shape, strict=True))
             if fits or (not stated and form.size == 1) or (form.ndim == 0 and stated == [1]):
                 same_type = form.dtype.kind == "S" or form.dtype == job.dtypes[name]
-                return form.reshape(form.shape if fits else stated).copy() if same_type else None
+                return form.reshape(form.shape if fits else job.shapes[name]).copy() if same_type else None
         return None
 
     for order in permutations(inputs, len(job.shapes)):
