@@ -2,22 +2,17 @@
 
 #include <numeric>
 
+#include "api/draft.h"
 #include "api/formats.h"
 #include "api/reference.h"
 #include "data/atomic_file.h"
-#include "passes/rules.h"
 
 namespace nnferry {
 namespace {
 
-/// Metadata describes the inputs and outputs of the whole file, in a way that only its own format understands.
-bool keeps_extras(const Model::Impl& source, const Format& target) {
-  return source.format == &target && !source.is_cut && source.file.other_signatures.empty();
-}
-
-std::vector<std::string> left_out(const Model::Impl& source, const ModelFile& kept) {
-  std::vector<std::string> items;
-  for (const std::string& key : source.file.other_signatures) items.push_back(message("signature \"{}\"", key));
+std::vector<std::string> left_out(const Draft& draft, const ModelFile& kept) {
+  const Model::Impl& source = *draft.signatures()[0].source;
+  std::vector<std::string> items = draft.left_out();
   for (const auto& [name, bytes] : source.file.metadata) {
     if (!kept.metadata.contains(name)) items.push_back(message("metadata \"{}\"", name));
   }
@@ -47,27 +42,6 @@ std::vector<std::pair<std::string, std::string>> renamed(const Graph& source, co
     }
   }
   return names;
-}
-
-ModelFile simplified(const Model::Impl& source, const Format& target) {
-  // A file of the same format would pass for the whole model, or even replace it.
-  if (!source.file.other_signatures.empty() && !source.signature_was_chosen && source.format == &target) {
-    refuse("the file also has the signatures {}, and only one can be written; choose it with --signature",
-           join(source.file.other_signatures));
-  }
-  const auto weights = source.format == &target ? Builder::Weights::KeptCompact : Builder::Weights::Folded;
-  ModelFile file{rewrite(source.lowered(weights), simplification_rules(), weights), source.file.signature};
-  if (!file.graph.state.empty() && !target.holds_state()) {
-    refuse(
-        "the model has state that lasts from run to run, such as \"{}\", which {} cannot hold; --expose-state makes it "
-        "inputs and outputs",
-        file.graph.inputs.back().name, target.name());
-  }
-  if (keeps_extras(source, target)) {
-    file.metadata = source.file.metadata;
-    file.attachments = source.file.attachments;
-  }
-  return file;
 }
 
 std::vector<size_t> in_order(size_t count) {
@@ -103,15 +77,22 @@ void expect_same_interface(const Model::Impl& source, const Model::Impl& written
               fault));
 }
 
-Comparison check(const Model::Impl& source, const AtomicFile& file, const CompareOptions& options) {
-  Reference reference(source, options);
-  reference.vary_open_sizes();
+/// `key` is that of the signature in the written file.
+Comparison check(const Draft::Signature& signature, const AtomicFile& file, const std::string& key,
+                 const CompareOptions& options) {
+  const Model::Impl& source = *signature.source;
+  std::optional<Reference> reference;
+  if (signature.carried.empty()) reference.emplace(source, options).vary_open_sizes();
   const Buffer bytes = file.contents();
   Comparison comparison;
   try {
-    const Model::Impl written("reading it back", bytes, {});
+    const Model::Impl written("reading it back", bytes, {.signature = key});
     expect_same_interface(source, written);
-    comparison = reference.judge(written, in_order(source.inputs.size()), in_order(source.file.graph.outputs.size()));
+    if (!reference) {
+      const std::vector<std::string> names(signature.carried.begin(), signature.carried.end());
+      return {.not_verified = message("nnferry cannot compute {}, which it kept as in the source", join(names))};
+    }
+    comparison = reference->judge(written, in_order(source.inputs.size()), in_order(source.file.graph.outputs.size()));
   } catch (const Error& error) {
     reject(message("  {}", error.what()));
   }
@@ -125,6 +106,22 @@ Comparison check(const Model::Impl& source, const AtomicFile& file, const Compar
   return comparison;
 }
 
+/// Given inputs are for the first signature. What is found of the others is listed under their keys.
+Comparison check(const Draft& draft, const AtomicFile& file, const CompareOptions& options) {
+  Comparison all = check(draft.signatures()[0], file, "", options);
+  for (const Draft::Signature& signature : std::span(draft.signatures()).subspan(1)) {
+    const std::string& key = signature.source->file.signature;
+    Comparison one = check(signature, file, key, {.threads = options.threads});
+    for (Difference& apart : one.outputs) apart.output = key + ": " + apart.output;
+    for (const std::string& trial : one.trials) all.trials.push_back(message("{} for {}", trial, key));
+    all.outputs.insert(all.outputs.end(), one.outputs.begin(), one.outputs.end());
+    if (all.not_verified.empty() && !one.not_verified.empty()) {
+      all.not_verified = message("in the signature \"{}\", {}", key, one.not_verified);
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Conversion convert_to(const Format& target, const Model& model, const std::filesystem::path& output,
@@ -133,14 +130,15 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
   AtomicFile file(output);
   Conversion conversion{.format = target.name()};
   at_place(source.place, [&] {
-    target.write(simplified(source, target), [&](std::string_view bytes) { file.write(bytes); });
+    Draft draft(source, target);
+    draft.write([&](std::string_view bytes) { file.write(bytes); });
     file.start_saving();
     conversion.check =
-        options.verify ? check(source, file, options.check) : Comparison{.not_verified = "the check was turned off"};
+        options.verify ? check(draft, file, options.check) : Comparison{.not_verified = "the check was turned off"};
     // A writer drops the metadata that conversion makes untrue and changes the names that its format rejects, so only
     // the file can tell what was kept.
     const ModelFile written = target.read(file.contents(), "");
-    conversion.left_out = left_out(source, written);
+    conversion.left_out = left_out(draft, written);
     conversion.renamed = renamed(source.file.graph, written.graph);
   });
   conversion.bytes = file.size();
@@ -156,7 +154,7 @@ std::string written_bytes(const Model& model, const std::string& format) {
   const Format& target = target_format(format, {});
   std::string file;
   at_place(model.impl().place,
-           [&] { target.write(simplified(model.impl(), target), [&](std::string_view bytes) { file += bytes; }); });
+           [&] { Draft(model.impl(), target).write([&](std::string_view bytes) { file += bytes; }); });
   return file;
 }
 

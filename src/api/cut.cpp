@@ -114,6 +114,13 @@ void drop_unneeded_inputs(Graph& graph) {
 
 }  // namespace
 
+bool resizes(const Graph& graph, const Format& format, const LoadOptions& options) {
+  return std::ranges::any_of(options.shapes, [&](const auto& given) {
+    const ValueId id = format.find_value(graph, given.first);
+    return id == kNone || !std::ranges::equal(graph.type(id).dims, to_dims(given.second), &Dim::may_equal);
+  });
+}
+
 bool cut(Graph& graph, const Format& format, const LoadOptions& options) {
   const Ports inputs = named_ports(graph, format, graph.inputs, options.inputs, "--inputs");
   const Ports outputs = named_ports(graph, format, graph.outputs, options.outputs, "--outputs");

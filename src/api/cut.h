@@ -10,4 +10,7 @@ namespace nnferry {
 /// Returns whether its inputs or outputs are other than the file's, or in another order.
 bool cut(Graph& graph, const Format& format, const LoadOptions& options);
 
+/// Before the cut: whether a shape is given that differs from the file's.
+bool resizes(const Graph& graph, const Format& format, const LoadOptions& options);
+
 }  // namespace nnferry

@@ -80,10 +80,16 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
             "it can only be inspected, and cannot be cut or reshaped; leave out --inputs, --outputs and --shape");
     operator_counts = file.operator_counts ? *file.operator_counts : count_operators(file.graph);
     if (options.guess_fused && format == &ascend::format()) guesses = ascend::guess_fused(file.graph);
+    is_resized = resizes(file.graph, *format, options);
     is_cut = cut(file.graph, *format, options);
     if (options.expose_state) expose_state();
   });
   format_name = format->name();
+  if (!file.other_signatures.empty() && exposed_inputs_ == 0) {
+    open_signature = [bytes, folder](const std::string& key) {
+      return std::make_shared<const Impl>("reading it", bytes, LoadOptions{.signature = key}, folder);
+    };
+  }
   if (is_cut) operator_counts = count_operators(file.graph);
   for (const Port& port : file.graph.inputs) inputs.push_back(describe(port, file.graph.type(port.value)));
 }

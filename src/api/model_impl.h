@@ -17,6 +17,9 @@ struct Model::Impl {
   /// Its graph is cut and pruned.
   ModelFile file;
   bool is_cut = false, signature_was_chosen = false;
+  bool is_resized = false;  ///< An input was given other sizes than the file states.
+  /// Reads another signature of the file. Empty if there is none, or if this one is not as the file has it.
+  std::function<std::shared_ptr<const Impl>(const std::string& key)> open_signature;
   std::map<std::string, int> operator_counts;
   std::vector<TensorInfo> inputs;
   std::vector<std::string> guesses;

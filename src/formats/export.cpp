@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/carried.h"
 #include "ops/shape.h"
 
 namespace nnferry {
@@ -34,6 +35,9 @@ bool Exporter::conclude(const ValueIds& results) {
 
 void Exporter::translate(const Node& node) {
   if (node.op.is<Foreign>()) return written_.push_back(node);
+  if (const auto* carried = node.op.as<Carried>()) {
+    return written_.push_back({carried->op, {node.inputs.begin() + 1, node.inputs.end()}, node.outputs, node.name});
+  }
   const size_t first_added = first_added_ = graph_.nodes.size();
   set_name(node.name);
   node_ = &node;

@@ -12,4 +12,9 @@ ValueId Format::find_value(const Graph& graph, std::string_view name) const {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): writers consume the graph
 void Format::write(ModelFile /*file*/, const Sink& /*sink*/) const { refuse("writing {} is not supported", name()); }
 
+void Format::write_signatures(std::vector<ModelFile> /*signatures*/,  // NOLINT(performance-unnecessary-value-param)
+                              const Sink& /*sink*/) const {
+  refuse("{} cannot hold several signatures", name());
+}
+
 }  // namespace nnferry

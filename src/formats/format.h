@@ -82,6 +82,12 @@ class Format {
   /// Writes a file whose graph is of core ops, simplified already. Throws Unsupported, before the first byte, with a
   /// list of all that the format cannot express.
   virtual void write(ModelFile file, const Sink& sink) const;
+  /// Whether `write` can give back an operator of this format's that nothing here computes: see ops/carried.h.
+  virtual bool carries(const Foreign& /*op*/) const { return false; }
+  /// Whether there is `write_signatures`.
+  virtual bool holds_signatures() const { return false; }
+  /// Writes several graphs as one file, with the metadata of the first. Variables of one name are one.
+  virtual void write_signatures(std::vector<ModelFile> signatures, const Sink& sink) const;
 };
 
 }  // namespace nnferry

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "formats/lowering.h"
 #include "formats/variable_operands.h"
-#include "formats/variables.h"
+#include "ops/carried.h"
+#include "ops/shape.h"
 
 namespace nnferry {
 namespace {
@@ -38,8 +40,8 @@ void note_unknown_operators(const Node& node, const Format& format, Refusals& re
 
 class Lowering {
  public:
-  Lowering(const Graph& source, const Format& format, Builder::Weights weights)
-      : builder(weights), format_(format), top_{source} {
+  Lowering(const Graph& source, const Format& format, LoweringOptions options)
+      : builder(options.weights), options_(std::move(options)), format_(format), top_{source} {
     for (const Port& port : source.inputs) {
       const Type& type = source.type(port.value);
       if (type.ranked) top_.mapped[port.value] = builder.input(port, type);
@@ -80,7 +82,7 @@ class Lowering {
     }
     if (top_.first_skipped != nullptr)
       fail("{} reads a tensor that nothing computes or feeds", top_.first_skipped->place());
-    return variables.finish(std::move(outputs));
+    return variables.finish(std::move(outputs), options_.used_elsewhere, options_.used_here);
   }
 
   const Type& type(ValueId id) const {
@@ -93,6 +95,14 @@ class Lowering {
  private:
   void translate(Scope& scope, const Node& node) {
     const Reader* reader = format_.reader(node.op.name());
+    const auto has_unknown_rank = [&](ValueId id) {
+      return id != kNone && of_unknown_rank_.contains(scope.mapped[id]);
+    };
+    if (std::ranges::any_of(node.inputs, has_unknown_rank)) {
+      if (!carry(scope, node)) refusals_.add(node.op.name() + ": the file states no shape for its input", node.name);
+      return;
+    }
+    if (reader == nullptr && carry(scope, node)) return;
     const std::string& obstacle = node.op.as<Foreign>()->obstacle;
     if (reader != nullptr && !obstacle.empty()) return refusals_.add(node.op.name() + ": " + obstacle, node.name);
     ValueIds inputs;
@@ -117,10 +127,55 @@ class Lowering {
         if (result == kNone && scope.uses[node.outputs[i]] > 0) refuse("its output {} is not computed", i);
       }
     } catch (const Unsupported& error) {
-      refusals_.add(node.op.name() + ": " + error.what(), node.name);
+      if (!carry(scope, node)) refusals_.add(node.op.name() + ": " + error.what(), node.name);
     } catch (const Incomplete&) {
       note_unknown_operators(node, format_, refusals_, checked_by_name_);  // in the bodies that were not reached
     }
+  }
+
+  /// Bodies, handles and effects tie a node to others in ways that the core graph would not show.
+  bool can_carry(const Scope& scope, const Node& node) const {
+    const Foreign& op = *node.op.as<Foreign>();
+    const auto is_body = [](const auto& entry) { return std::holds_alternative<Subgraph>(entry.second); };
+    const auto is_plain_result = [&](ValueId id) {
+      const DataType dtype = scope.source.type(id).dtype;
+      return dtype != DataType::Unknown && dtype != DataType::Resource &&
+             std::ranges::count(scope.source.effects, id) == 0;
+    };
+    return options_.carry && op.obstacle.empty() && format_.carries(op) &&
+           std::ranges::none_of(op.attributes, is_body) && !node.outputs.empty() &&
+           std::ranges::all_of(node.outputs, is_plain_result);
+  }
+
+  /// Keeps a node as it is, if that can be.
+  bool carry(Scope& scope, const Node& node) {
+    if (!can_carry(scope, node)) return false;
+    ValueIds inputs{builder.ints({})};
+    for (const ValueId id : node.inputs) {
+      ValueId& input = inputs.emplace_back(id == kNone ? kNone : mapped(scope, id));
+      if (id == kNone) continue;
+      if (input == kNone) {  // it is not this node that stands in the way
+        if (scope.first_skipped == nullptr) scope.first_skipped = &node;
+        return true;
+      }
+      const Type &declared = scope.source.type(id), &actual = builder.type(input);
+      if (actual.dtype == DataType::Resource) return false;
+      // A codec may leave off a scale that no reader needs.
+      if (declared.quantized() && !actual.quantized()) input = builder.add(Reinterpret{declared}, {input});
+    }
+    Carried carried{*node.op.as<Foreign>(), {}};
+    for (const ValueId id : node.outputs) {
+      Type& type = carried.types.emplace_back(scope.source.type(id));
+      if (options_.is_resized) type.dims = to_dims(Shape(type.rank(), kOpen));
+    }
+    builder.set_name(node.name);
+    const ValueIds results = builder.add_all(std::move(carried), std::move(inputs));
+    for (size_t i = 0; i < results.size(); ++i) {
+      // Some files spell an unknown rank like a scalar.
+      if (builder.type(results[i]).rank() == 0) of_unknown_rank_.insert(results[i]);
+      if (ValueId& result = scope.mapped[node.outputs[i]]; result == kNone) result = results[i];
+    }
+    return true;
   }
 
   ValueId mapped(Scope& scope, ValueId id) {
@@ -132,7 +187,9 @@ class Lowering {
     return scope.mapped[id];
   }
 
+  LoweringOptions options_;
   const Format& format_;
+  std::set<ValueId> of_unknown_rank_;
   Scope top_;
   Refusals refusals_;
   std::set<const Graph*> checked_by_name_;
@@ -252,12 +309,16 @@ void refuse_unknown_operators(const Graph& foreign, const Format& format) {
 }
 
 Graph lower(const Graph& foreign, const Format& format, Builder::Weights weights) {
+  return lower(foreign, format, LoweringOptions{weights});
+}
+
+Graph lower(const Graph& foreign, const Format& format, const LoweringOptions& options) {
   for (const Port& port : foreign.inputs) {
     if (foreign.type(port.value).ranked) continue;
     refuse_unknown_operators(foreign, format);  // no shape would help with those
     fail("the file states no shape for the input \"{0}\"; give one, such as --shape {0}=1x224x224x3", port.name);
   }
-  Lowering lowering(foreign, format, weights);
+  Lowering lowering(foreign, format, options);
   for (const Node& node : foreign.nodes) {
     try {
       lowering.translate(node);
@@ -269,7 +330,7 @@ Graph lower(const Graph& foreign, const Format& format, Builder::Weights weights
 }
 
 std::vector<Type> infer_types(const Graph& foreign, const Format& format) {
-  Lowering lowering(foreign, format, Builder::Weights::KeptCompact);
+  Lowering lowering(foreign, format, {Builder::Weights::KeptCompact});
   for (const Node& node : foreign.nodes) {
     try {
       lowering.translate(node);

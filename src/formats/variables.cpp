@@ -6,7 +6,7 @@ namespace nnferry {
 namespace {
 
 /// Drops the variables that no output depends on, in this run or a later one.
-void drop_unread_state(Graph& graph) {
+void drop_unread_state(Graph& graph, const VariableUse& elsewhere, VariableUse* here) {
   const size_t count = graph.state.size();
   const size_t own_inputs = graph.inputs.size() - count, own_outputs = graph.outputs.size() - count;
   std::vector<const ValueIds*> operands(graph.values.size());
@@ -20,6 +20,10 @@ void drop_unread_state(Graph& graph) {
   std::vector<bool> needed(graph.values.size());
   ValueIds pending;
   for (size_t i = 0; i < own_outputs; ++i) pending.push_back(graph.outputs[i].value);
+  for (size_t i = 0; i < count; ++i) {
+    const Port& port = graph.inputs[own_inputs + i];
+    if (assigned[i][0] != port.value && elsewhere.read.contains(port.name)) pending.push_back(assigned[i][0]);
+  }
   while (!pending.empty()) {
     const ValueId id = pending.back();
     pending.pop_back();
@@ -30,8 +34,15 @@ void drop_unread_state(Graph& graph) {
   for (size_t i = count; i-- > 0;) {
     const auto erase = [i](auto& list, size_t first) { list.erase(list.begin() + static_cast<ptrdiff_t>(first + i)); };
     const ValueId before = graph.inputs[own_inputs + i].value;
-    if (assigned[i][0] == before) graph.values[before].constant = graph.state[i];
-    if (needed[before] && assigned[i][0] != before) continue;
+    const std::string& name = graph.inputs[own_inputs + i].name;
+    const bool changes = assigned[i][0] != before;
+    if (here != nullptr && needed[before]) here->read.insert(name);
+    if (here != nullptr && changes) here->assigned.insert(name);
+    if (changes ? needed[before] || elsewhere.read.contains(name)
+                : needed[before] && elsewhere.assigned.contains(name)) {
+      continue;
+    }
+    if (!changes) graph.values[before].constant = graph.state[i];
     erase(graph.inputs, own_inputs);
     erase(graph.outputs, own_outputs);
     erase(graph.state, 0);
@@ -140,7 +151,7 @@ ValueIds Variables::loop(ValueId start, const ValueIds& first,
   }
 }
 
-Graph Variables::finish(std::vector<Port> outputs) {
+Graph Variables::finish(std::vector<Port> outputs, const VariableUse& elsewhere, VariableUse* here) {
   if (declared_.empty()) return b_.finish(std::move(outputs));
   std::vector<Tensor> state;
   const std::vector<Port>& inputs = b_.graph().inputs;
@@ -150,7 +161,7 @@ Graph Variables::finish(std::vector<Port> outputs) {
   }
   Graph graph = b_.finish(std::move(outputs));
   graph.state = std::move(state);
-  drop_unread_state(graph);
+  drop_unread_state(graph, elsewhere, here);
   for (size_t i = 1; i <= graph.state.size(); ++i) {
     const Port& port = graph.inputs[graph.inputs.size() - i];
     const Type &before = graph.type(port.value), &after = graph.type(graph.outputs[graph.outputs.size() - i].value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "ops/control.h"
 
@@ -11,6 +12,11 @@ namespace nnferry {
 ValueId make_handle(Builder& b, const std::string& name);
 /// Refuses a handle that is picked at run time.
 const std::string& handle_name(const Builder& b, ValueId handle);
+
+/// The names of the lasting variables that a graph depends on, and of those that it changes.
+struct VariableUse {
+  std::set<std::string> read, assigned;
+};
 
 class Variables {
  public:
@@ -32,7 +38,8 @@ class Variables {
   ValueIds loop(ValueId start, const ValueIds& first, const std::function<Iteration(const ValueIds&)>& iterate);
 
   /// The graph with its state. A variable that never changes is a constant, and one that no output depends on is gone.
-  Graph finish(std::vector<Port> outputs);
+  /// What is used `elsewhere` counts as if other runs of this graph did so.
+  Graph finish(std::vector<Port> outputs, const VariableUse& elsewhere = {}, VariableUse* here = nullptr);
 
  private:
   using Values = std::map<std::string, ValueId>;

@@ -34,6 +34,8 @@ def test_run_takes_the_chosen_one(model):
 
 
 def test_convert_drops_none_unasked(model):
-    assert "--signature" in nnferry("convert", model, "one.tflite", status=3)
+    nnferry("convert", model, "both.tflite")
+    assert [result("both.tflite", "--signature", key) for key in ("add", "triple")] == [[2, 3], [3, 6]]
+    assert "--signature" in nnferry("convert", model, "one.tflite", "--outputs", "x", status=3)
     assert 'left out: signature "add"' in nnferry("convert", model, "one.tflite", "--signature", "triple")
     assert result("one.tflite", "--signature", "triple") == [3, 6]

@@ -40,6 +40,8 @@ def test_every_operator_that_is_read_has_a_case():
     listed = {word.strip("`,") for word in nnferry("operators").split()}
     tested = {name.partition("/")[0] for name in CASES} | {"DENSIFY"}  # in test_tflite_sparse.py
     tested |= {name for name in vars(schema.BuiltinOperator) if name.endswith(("LSTM", "RNN", "SVDF"))}  # recurrent
+    # In test_tflite_structure.py.
+    tested |= {"IF", "WHILE", "STABLEHLO_COMPOSITE", "CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"}
     assert listed & set(vars(schema.BuiltinOperator)) == tested
 
 

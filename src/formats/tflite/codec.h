@@ -11,7 +11,12 @@ inline constexpr uint32_t kSchemaVersion = 3;
 Tensor reset_variable(const Type& type);
 
 ModelFile decode(const Buffer& bytes, const std::string& signature);
-/// The values of the graph must have unique names. Throws before the first byte, if at all.
-void encode(const ModelFile& file, const Sink& sink);
+/// Whether `encode` can write a node that `decode` gave.
+bool can_encode(const Foreign& op);
+
+inline constexpr int64_t kLargestFlatbuffer = INT32_MAX - 1;
+/// A graph per signature, whose values must have unique names, and the metadata of the first. In a file larger than
+/// `flatbuffer_limit`, the weights follow the flatbuffer. Throws before the first byte, if at all.
+void encode(std::span<const ModelFile> signatures, const Sink& sink, int64_t flatbuffer_limit = kLargestFlatbuffer);
 
 }  // namespace nnferry::tflite

@@ -15,21 +15,51 @@ std::string describe(const Encoding& encoding) {
 
 }  // namespace
 
-Graph Export::run(Graph core) {
-  Export e(rewrite(std::move(core), target_rules(), Weights::KeptCompact));
-  for (const Port& port : e.graph_.inputs) {
+void Export::run(std::span<ModelFile> signatures) {
+  Shared shared;
+  for (const ModelFile& file : signatures) {
+    for (const Port& port : std::span(file.graph.inputs).last(file.graph.state.size()))
+      shared.variables.insert(port.name);
+  }
+  for (ModelFile& file : signatures) {
+    Graph& core = file.graph;
+    core = Export(rewrite(std::move(core), target_rules(), Weights::KeptCompact), shared).translate();
+  }
+  if (shared.startup.nodes.empty()) return;
+  name_uniquely(shared.startup);
+  const Foreign call{"CALL_ONCE", {{"init_subgraph", Subgraph(std::make_shared<Graph>(std::move(shared.startup)))}}};
+  for (ModelFile& file : signatures) file.graph.nodes.push_front({call, {}, {}, "startup"});
+}
+
+Graph Export::translate() {
+  for (const Port& port : graph_.inputs) {
     try {
-      DataType::Serialize(e.type(port.value).dtype);
+      DataType::Serialize(type(port.value).dtype);
     } catch (const Unsupported& error) {
-      e.refusals_.add(error.what(), port.name);
+      refusals_.add(error.what(), port.name);
     }
   }
-  Graph graph = e.translate_all("the model needs what cannot be written as TFLite");
+  Graph graph = translate_all("the model needs what cannot be written as TFLite");
+  store_state(graph);
   name_uniquely(graph);
   return graph;
 }
 
-Export::Export(Graph core) : Exporter(std::move(core), Weights::KeptCompact) {
+/// Its refusals join those of the graph around it.
+Subgraph Export::subgraph(Graph body) {
+  Export inner(std::move(body), shared_);
+  std::swap(inner.refusals_, refusals_);
+  Subgraph written;
+  try {
+    written = std::make_shared<Graph>(inner.translate());
+  } catch (const Unsupported&) {
+    if (inner.refusals_.empty()) throw;
+  }
+  std::swap(inner.refusals_, refusals_);
+  return written;
+}
+
+Export::Export(Graph core, Shared& shared) : Exporter(std::move(core), Weights::KeptCompact), shared_(shared) {
   separate_outputs();
   for (const int uses : graph_.use_counts()) links_.push_back({.uses = uses});
   for (const Node& node : graph_.nodes) {
@@ -45,7 +75,7 @@ void Export::separate_outputs() {
   std::map<ValueId, std::string> names;
   for (const Port& port : graph_.inputs) names[port.value] = port.name;
   std::map<std::pair<ValueId, std::string>, ValueId> copies;
-  for (Port& port : graph_.outputs) {
+  for (Port& port : std::span(graph_.outputs).first(graph_.outputs.size() - graph_.state.size())) {
     if (!is_constant(port.value) && names.emplace(port.value, port.name).first->second == port.name) continue;
     const auto [copy, is_new] = copies.emplace(std::pair(port.value, port.name), kNone);
     if (is_new) {  // past `add`, which would fold the copy of a constant

@@ -9,8 +9,8 @@ namespace nnferry::tflite {
 
 class Export final : public Exporter {
  public:
-  /// The graph of Foreign nodes. Throws Unsupported with a list of all that TFLite cannot express.
-  static Graph run(Graph core);
+  /// Turns the graphs of a file into Foreign nodes. Throws Unsupported with a list of all that TFLite cannot express.
+  static void run(std::span<ModelFile> signatures);
 
   /// The first operand of the T that computes a value, or kNone if no T does.
   template <class T>
@@ -33,6 +33,12 @@ class Export final : public Exporter {
   void expect_type(const Encoding& encoding);
   /// For kernels whose limit on the rank does not hold for this node.
   void allow_any_rank() { any_rank_ = true; }
+  /// A body in Foreign nodes. An output that is an input under the same name is handed on without a copy.
+  Subgraph subgraph(Graph body);
+  /// A handle to a variable or a table, as the operator `open` gives it. Before the first run, and once for the
+  /// `name`, the operator `fill` is called with such a handle and the `contents`.
+  ValueId resource(const std::string& name, const Foreign& open, const Foreign& fill,
+                   const std::vector<Tensor>& contents);
   /// A new tensor that an operator changes in place. It starts at zero, and lasts from run to run.
   ValueId variable_tensor(const Type& type);
   /// Makes such a tensor of the result of an operator that was `put`, and that so fills it in each run.
@@ -51,11 +57,23 @@ class Export final : public Exporter {
     bool fused = false;  ///< The operator in front computes it too.
   };
 
-  explicit Export(Graph core);
+  /// What the graphs of one file have in common.
+  struct Shared {
+    Graph startup;                         ///< Runs once, before anything else.
+    std::set<std::string> resources;       ///< That `startup` fills.
+    std::multiset<std::string> variables;  ///< Once for each signature that has it.
+  };
+
+  Export(Graph core, Shared& shared);
+  Graph translate();
+  void fill_at_startup(const std::string& name, const Foreign& open, const Foreign& fill,
+                       const std::vector<Tensor>& contents);
+  void store_state(Graph& written);
   void separate_outputs();
   void write() override;
   void mark_variable_operands(size_t first_node);
 
+  Shared& shared_;
   std::vector<Links> links_;
   std::set<ValueId> variable_tensors_;
 

@@ -5,6 +5,11 @@
 #include "ops/shape.h"
 
 namespace nnferry::tflite {
+namespace {
+
+const Type kHandle{{Dtype::Resource}, {}};
+
+}  // namespace
 
 Tensor reset_variable(const Type& type) {
   const bool is_offset = type.dtype == Dtype::Int8 && type.quantized();
@@ -32,6 +37,7 @@ bool Export::take_state(ValueId before, ValueId after) {
     const auto input = graph_.inputs.end() - static_cast<ptrdiff_t>(count - i);
     const auto output = graph_.outputs.end() - static_cast<ptrdiff_t>(count - i);
     if (input->value != before || links_[before].uses != 1 || behind_reshapes(output->value) != after) continue;
+    if (shared_.variables.count(input->name) > 1) continue;
     if (graph_.state[i].buffer().text() != reset_variable(type(before)).buffer().text()) continue;
     graph_.inputs.erase(input);
     graph_.outputs.erase(output);
@@ -39,6 +45,39 @@ bool Export::take_state(ValueId before, ValueId after) {
     return true;
   }
   return false;
+}
+
+void Export::fill_at_startup(const std::string& name, const Foreign& open, const Foreign& fill,
+                             const std::vector<Tensor>& contents) {
+  if (!shared_.resources.insert(name).second) return;
+  Graph& startup = shared_.startup;
+  ValueIds operands{startup.add_value({name, kHandle})};
+  startup.nodes.push_back({open, {}, operands, name});
+  for (const Tensor& tensor : contents)
+    operands.push_back(startup.add_value({name + "/first", Type::of(tensor), tensor}));
+  startup.nodes.push_back({fill, operands, {}, name});
+}
+
+ValueId Export::resource(const std::string& name, const Foreign& open, const Foreign& fill,
+                         const std::vector<Tensor>& contents) {
+  fill_at_startup(name, open, fill, contents);
+  return put(open, {}, {kHandle})[0];
+}
+
+/// A run reads its variables first and assigns them last.
+void Export::store_state(Graph& written) {
+  const std::vector<int> uses = written.use_counts();
+  const Foreign read{"READ_VARIABLE", {}}, assign{"ASSIGN_VARIABLE", {}};
+  for (; !written.state.empty(); written.state.pop_back(), written.inputs.pop_back(), written.outputs.pop_back()) {
+    const std::string& name = written.inputs.back().name;
+    const ValueId before = written.inputs.back().value, after = written.outputs.back().value;
+    const Foreign open{"VAR_HANDLE", {{"container", std::string()}, {"shared_name", name}}};
+    fill_at_startup(name, open, assign, {written.state.back()});
+    const ValueId handle = written.add_value({name + "/handle", kHandle});
+    if (uses[before] > 0) written.nodes.push_front({read, {handle}, {before}, name});
+    written.nodes.push_front({open, {}, {handle}, name});
+    if (after != before) written.nodes.push_back({assign, {handle, after}, {}, name});
+  }
 }
 
 void Export::mark_variable_operands(size_t first_node) {

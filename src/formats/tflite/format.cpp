@@ -43,9 +43,23 @@ class TfLite final : public Format {
     return result;
   }
 
+  bool holds_state() const override { return true; }
+  bool holds_signatures() const override { return true; }
+
+  /// A Flex operator would need TensorFlow itself at run time.
+  bool carries(const Foreign& op) const override {
+    return !op.operator_name.starts_with(std::string(kCustomPrefix) + "Flex") && can_encode(op);
+  }
+
   void write(ModelFile file, const Sink& sink) const override {
-    file.graph = Export::run(std::move(file.graph));
-    encode(file, sink);
+    std::vector<ModelFile> one;
+    one.push_back(std::move(file));
+    write_signatures(std::move(one), sink);
+  }
+
+  void write_signatures(std::vector<ModelFile> signatures, const Sink& sink) const override {
+    Export::run(signatures);
+    encode(signatures, sink);
   }
 };
 

@@ -44,6 +44,11 @@ Attributes read_options(fb::Options kind, const flatbuffers::Table* table) {
   Attributes attributes;
   for (const reflection::Field* field : fields) {
     Attribute& attribute = attributes[field->name()->str()];
+    if (field->type()->base_type() == reflection::String) {
+      using Text = const flatbuffers::String*;
+      attribute = flatbuffers::GetString(table != nullptr ? table->GetPointer<Text>(field->offset()) : nullptr);
+      continue;
+    }
     if (is_list(*field)) {
       using List = const flatbuffers::Vector<int32_t>*;
       const List list = table != nullptr ? table->GetPointer<List>(field->offset()) : nullptr;
@@ -72,12 +77,20 @@ flatbuffers::Offset<void> write_options(flatbuffers::FlatBufferBuilder& builder,
     const auto* list = std::get_if<Ints>(&attribute);
     if (list != nullptr) lists[name] = builder.CreateVector(std::vector<int32_t>(list->begin(), list->end()));
   }
+  std::map<std::string, flatbuffers::Offset<flatbuffers::String>> texts;
+  for (const auto& [name, attribute] : attributes) {
+    if (const auto* text = std::get_if<std::string>(&attribute)) texts[name] = builder.CreateString(*text);
+  }
   const flatbuffers::uoffset_t start = builder.StartTable();
   size_t written = 0;
   for (const reflection::Field* field : fields) {
     const auto found = attributes.find(field->name()->str());
     if (found == attributes.end()) continue;
     ++written;
+    if (field->type()->base_type() == reflection::String) {
+      builder.AddOffset(field->offset(), texts.at(found->first));
+      continue;
+    }
     if (is_list(*field)) {
       builder.AddOffset(field->offset(), lists.at(found->first));
       continue;

@@ -63,7 +63,8 @@ Rules target_rules() {
   return cleanup_rules() + signal_rules() + Rules{rearrange_compact_weights, apply_conv_scale,     add_height,
                                                   split_other_groups,        unfold_padding,       expand_other_clamps,
                                                   expand_activation,         merge_broadcast_axes, drop_empty_reduction,
-                                                  transpose_as_reshape,      fit_recurrent};
+                                                  transpose_as_reshape,      fit_recurrent,        carry_stacks,
+                                                  expand_expectation};
 }
 
 }  // namespace nnferry::tflite

@@ -17,7 +17,7 @@ const Rows& all_rows() {
   static const Rows rows = [] {
     Rows all;
     for (const auto family : {convolution_rows, image_rows, signal_rows, detection_rows, elementwise_rows,
-                              reduction_rows, recurrent_rows, movement_rows, shape_rows, custom_rows}) {
+                              reduction_rows, recurrent_rows, movement_rows, shape_rows, custom_rows, control_rows}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;

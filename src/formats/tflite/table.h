@@ -40,6 +40,8 @@ struct Kernel {
 using Writer = std::function<bool(Export&)>;
 
 inline constexpr const char* kCustomPrefix = "CUSTOM:";
+/// With its number, the name of a builtin operator that is newer than the schema.
+inline constexpr const char* kUnknownPrefix = "BUILTIN_";
 /// The one attribute of a custom operator: its options, as bytes that only its own row understands.
 inline constexpr const char* kCustomOptions = "custom_options";
 
@@ -65,6 +67,7 @@ Rows reduction_rows();
 Rows movement_rows();
 Rows shape_rows();
 Rows custom_rows();
+Rows control_rows();
 
 /// A node is written by the first row that takes it.
 const Rows& all_rows();
