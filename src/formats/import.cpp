@@ -206,10 +206,14 @@ Import::Import(Lowering& lowering, const Graph& source, const Node& node, ValueI
       inputs_(std::move(inputs)) {
   if (!has(kVariableOperands)) return;
   const auto& names = get<std::vector<std::string>>(kVariableOperands);
+  for (const int64_t i : has(kFilledOperands) ? get<Ints>(kFilledOperands) : Ints())
+    variables.assign(names.at(i), (*this)[i]);
   for (size_t i = 0; i < std::min(names.size(), inputs_.size()); ++i) {
     if (names[i].empty()) continue;
-    require(b.is_constant(inputs_[i]), "its variable \"{}\" has no first value", names[i]);
-    variables.declare(names[i], b[inputs_[i]].constant);
+    if (!variables.has_value(names[i])) {
+      require(b.is_constant(inputs_[i]), "its variable \"{}\" has no first value", names[i]);
+      variables.declare(names[i], b[inputs_[i]].constant);
+    }
     inputs_[i] = variables.read(names[i]);
   }
 }

@@ -9,6 +9,9 @@ namespace nnferry {
 /// constant in the foreign graph, which is its first value. A reader sees its present value instead.
 inline constexpr const char* kVariableOperands = "variable_operands";
 
+/// Another attribute: the positions of those of them that give their variable its value, for this run alone.
+inline constexpr const char* kFilledOperands = "filled_operands";
+
 /// Gives an operand its next value, if it is a variable.
 void assign_operand(Import& in, size_t operand, ValueId next);
 

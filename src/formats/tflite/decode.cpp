@@ -47,6 +47,10 @@ class SubgraphDecoder {
     const auto operators = source_.items(stored_.operators());
     for (const fb::Operator* op : operators) note_operands(*op);
     for (size_t id = 0; id < tensors_.size(); ++id) read_constant(static_cast<ValueId>(id));
+    for (const Port& port : graph_.outputs) {
+      if (tensors_[port.value]->is_variable() && has_source_[port.value] && readers_[port.value] > 0)
+        obstacles_[port.value] = "a variable tensor that is an output too is not supported";
+    }
     for (const fb::Operator* op : operators) add_node(*op);
     // No operator would give the last value of these.
     for (const Port& port : graph_.outputs) {
@@ -61,8 +65,13 @@ class SubgraphDecoder {
     return static_cast<ValueId>(index);
   }
 
-  /// A variable tensor that is fed or computed is like any other.
+  /// A variable tensor that is fed or computed does not last from run to run: see `is_filled_variable`.
   bool is_variable(ValueId id) const { return id != kNone && tensors_[id]->is_variable() && !has_source_[id]; }
+
+  /// One that is filled in each run is like any other tensor, unless a node may see what another has left in it.
+  bool is_filled_variable(ValueId id) const {
+    return id != kNone && tensors_[id]->is_variable() && has_source_[id] && readers_[id] > 1;
+  }
 
   void read_ports(const fb::Signature* signature) {
     std::map<std::string, ValueId> named;
@@ -174,14 +183,20 @@ class SubgraphDecoder {
   /// Returns whether another node has one of the variables too.
   bool link_variables(Foreign& foreign, const ValueIds& inputs) {
     std::vector<std::string> names(inputs.size());
+    Ints first_to_read;
     bool has_any = false, is_shared = false;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_variable(inputs[i])) continue;
-      source_.spend((names[i] = graph_.values[inputs[i]].name).size());
+      if (is_filled_variable(inputs[i])) {
+        names[i] = message("subgraph_{}/#{}", index_, inputs[i]);
+        if (filled_.insert(inputs[i]).second) first_to_read.push_back(static_cast<int64_t>(i));
+      }
+      if (is_variable(inputs[i])) source_.spend((names[i] = graph_.values[inputs[i]].name).size());
+      if (names[i].empty()) continue;
       has_any = true;
       is_shared |= readers_[inputs[i]] > 1;
     }
     if (has_any) foreign.attributes[kVariableOperands] = std::move(names);
+    if (!first_to_read.empty()) foreign.attributes[kFilledOperands] = std::move(first_to_read);
     return is_shared;
   }
 
@@ -229,6 +244,7 @@ class SubgraphDecoder {
   std::vector<std::string> obstacles_;  ///< Why no operator can be run on it, or nothing.
 
   std::set<std::string> variable_names_;
+  std::set<ValueId> filled_;  ///< The filled variables that a node has read.
   Graph graph_;
 };
 

@@ -57,10 +57,11 @@ const Dims& matrix_dims(const Builder& b, ValueId weights) {
 }
 
 /// An LSTM without an input gate takes one minus its forget gate, which is the sigmoid of the negated sum.
-ValueId join_lstm_gates(Builder& b, ValueIds gates, bool negates = true) {
+ValueId join_lstm_gates(Builder& b, ValueIds gates, bool is_coupled, bool negates = true) {
   if (std::ranges::count(gates, kNone) == std::ssize(gates)) return kNone;
-  require(std::count(gates.begin() + 1, gates.end(), kNone) == 0, "only some of its gates have weights or a bias");
-  if (gates[0] != kNone) return join_gates(b, gates);
+  require(std::count(gates.begin() + (is_coupled ? 1 : 0), gates.end(), kNone) == 0,
+          "only some of its gates have weights or a bias");
+  if (!is_coupled) return join_gates(b, gates);
   const Value& forget = b[gates[1]];
   if (negates && forget.constant && forget.type.dtype == Dtype::Int8 &&
       std::ranges::count(forget.constant.values<int8_t>(), -128) > 0) {
@@ -76,12 +77,6 @@ void add_input(Builder& b, ValueIds& operands, ValueId input, ValueId weights) {
   require(input != kNone, "it has weights for an auxiliary input that is missing");
   operands[kInput] = concat(b, {operands[kInput], input}, 2);
   operands[kWeights] = concat(b, {cast(b, operands[kWeights], kFloat), cast(b, weights, kFloat)}, 1);
-}
-
-ValueId read_gate_weights(Import& in, int first, int count = 4, bool negates = true) {
-  ValueIds gates;
-  for (int k = 0; first != kNone && k < count; ++k) gates.push_back(read_weights(in, first + k));
-  return join_lstm_gates(in.b, gates, negates);
 }
 
 /// The scales inside an integer LSTM.
@@ -116,18 +111,24 @@ ValueId read_lstm(Import& in, Recurrent op, const LstmOperands& at, ValueId x, V
   if (const float clip = in.get<float>("cell_clip"); clip > 0) op.cell_clip = clip;
   if (const float clip = in.get<float>("proj_clip"); clip > 0) op.projection_clip = clip;
   const Dims recurrent = matrix_dims(b, in[at.recurrent_weights + 1]);
+  const bool is_coupled = in.optional_input(at.weights) == kNone;
+  const auto of_gates = [&](int first, int count = 4, bool negates = true) {
+    ValueIds gates;
+    for (int k = 0; first != kNone && k < count; ++k) gates.push_back(read_weights(in, first + k));
+    return join_lstm_gates(b, gates, is_coupled, negates);
+  };
   ValueIds operands(kOperandCount, kNone);
   operands[kInput] = x;
-  operands[kWeights] = read_gate_weights(in, at.weights);
-  operands[kRecurrentWeights] = read_gate_weights(in, at.recurrent_weights);
+  operands[kWeights] = of_gates(at.weights);
+  operands[kRecurrentWeights] = of_gates(at.recurrent_weights);
   operands[kHidden] = read_state(in, at.hidden, recurrent[1]);
   operands[kCell] = read_state(in, at.cell, recurrent[0]);
-  operands[kPeepholes] = read_gate_weights(in, at.peepholes, 3);
-  operands[kNormScales] = read_gate_weights(in, at.norm_scales, 4, false);
+  operands[kPeepholes] = of_gates(at.peepholes, 3);
+  operands[kNormScales] = of_gates(at.norm_scales, 4, false);
   operands[kProjection] = read_weights(in, at.projection);
   require(operands[kWeights] != kNone, "it has no weights");
-  add_input(b, operands, more, read_gate_weights(in, more_weights));
-  read_inner_scales(in, op, operands, in.optional_input(at.weights) == kNone);
+  add_input(b, operands, more, of_gates(more_weights));
+  read_inner_scales(in, op, operands, is_coupled);
   const auto scale = [&](int operand) { return scale_of(b.type(in[operand]), "input and weights"); };
   ValueIds biases;
   for (int k = 0; k < 4; ++k) {
@@ -135,7 +136,7 @@ ValueId read_lstm(Import& in, Recurrent op, const LstmOperands& at, ValueId x, V
       return operands[kNormScales] != kNone ? scale(at.norm_scales + k) / 1024 : scale(0) * scale(at.weights + k);
     }));
   }
-  operands[kBias] = join_lstm_gates(b, biases);
+  operands[kBias] = join_lstm_gates(b, biases, is_coupled);
   operands[kProjectionBias] = read_bias(
       in, at.projection_bias, [&] { return scale(at.projection) * scale_of(op.unprojected, "hidden state"); });
   const ValueIds results = b.add_all(op, operands);
@@ -186,6 +187,7 @@ ValueIds read_both_ways(Import& in) {
   const ValueId more = in.optional_input(kAuxiliary);
   const bool is_apart = more != kNone && in.optional_input(kAuxiliary + kGates) == kNone;
   Recurrent op = in_stated_layout(in, kKind);
+  if (is_apart && !kIsLstm && op.batch_first) refuse("LiteRT ignores its auxiliary input unless it is time_major");
   ValueIds results;
   for (const int way : {0, 1}) {
     op.reversed = way == 1;
