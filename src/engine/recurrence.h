@@ -8,6 +8,7 @@ namespace nnferry {
 
 /// A Recurrent on real operands whose input holds the sums of all steps, and that has no weights or bias for them.
 /// So that a plan can hold it, it has one result: the last states follow the sequence as further steps.
+/// Its rows are as wide as the wider state, and what pads the other is not set.
 struct Recurrence {
   Recurrent layer;
   std::vector<Encoding> states;

@@ -24,7 +24,7 @@ struct RecurrentCells {
   int64_t input_row;
   const float* recurrent_sums;
   int64_t recurrent_row;
-  float *hidden, *cell;  ///< Updated in place.
+  float *hidden, *cell;  ///< Updated in place. An Lstm whose output is still to be projected has no `hidden`.
   int64_t state_row;
   float* output;
   int64_t output_row;

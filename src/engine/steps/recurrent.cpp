@@ -30,18 +30,80 @@ Cells::Kind kernel_form(Recurrent::Cell cell) {
   return cell == Recurrent::Plain ? Cells::Plain : cell == Recurrent::Gru ? Cells::Gru : Cells::GruResetAfter;
 }
 
+/// A dense layer on a few rows, with some outputs of packed weights.
+class Product {
+ public:
+  Product(const Site& site, const Tensor& values, Interval outputs, const Tensor& bias, float clip = Clamp::kNoBound)
+      : multiply_(site.kernels.floats.multiply),
+        bias_(outputs.end + kVectorSlack),
+        epilogue_{.low = -clip, .high = clip} {
+    const WeightMatrix weights(Conv{}, values, {});
+    const int64_t lanes = site.kernels.lanes, widest = site.kernels.floats.panel_vectors * lanes;
+    for (int64_t first = outputs.begin; first < outputs.end; first += widest) {
+      const int64_t width = std::min(widest, outputs.end - first);
+      panels_.push_back({{first, width, round_up(width, lanes), {0}, weights.depth}, bytes_});
+      bytes_ += panels_.back().layout.bytes(weights);
+    }
+    constexpr int64_t kRecurrentPacking = -3;
+    packed_ = site.weights.get(weights, {kRecurrentPacking, widest, outputs.begin, outputs.end}, bytes_,
+                               [&](PackedWeights& to) {
+                                 for (const Panel& panel : panels_)
+                                   pack_panel(weights, panel.layout, to.bytes.data() + panel.offset, nullptr);
+                               });
+    if (bias) std::ranges::copy(bias.values<float>(), &bias_[outputs.end - bias.size()]);
+  }
+
+  int64_t bytes() const { return bytes_; }
+
+  /// Strides are in floats. Going to and fro finds part of the weights in a cache that they overflow.
+  void run(const float* from, int64_t from_row, float* to, int64_t to_row, int64_t rows, bool backwards) const {
+    static constexpr int64_t kNoOffset = 0;
+    for (size_t i = 0; i < panels_.size(); ++i) {
+      const auto& [layout, offset] = panels_[backwards ? panels_.size() - 1 - i : i];
+      multiply_({.patches = {reinterpret_cast<const std::byte*>(from), rows, rows, 4 * from_row, 0, &kNoOffset, 1,
+                             layout.stretch},
+                 .weights = packed_->bytes.data() + offset,
+                 .first_channel = layout.first_output,
+                 .columns = layout.outputs,
+                 .fold = 1,
+                 .channels = {bias_.data()},
+                 .target = {reinterpret_cast<std::byte*>(to), 4 * to_row, nullptr, 0, &epilogue_}});
+    }
+  }
+
+ private:
+  struct Panel {
+    PanelLayout layout;
+    int64_t offset;
+  };
+
+  void (*multiply_)(const kernels::MatrixProduct&);
+  std::vector<float> bias_;  ///< The given one is that of the last outputs.
+  kernels::Epilogue epilogue_;
+  std::vector<Panel> panels_;
+  int64_t bytes_ = 0;
+  std::shared_ptr<const PackedWeights> packed_;
+};
+
 /// Its slices are the sequences of the batch.
 class RecurrentStep : public Step {
  public:
   RecurrentStep(const Site& site, const Recurrence& op)
-      : kernels_(site.kernels),
+      : advance_(site.kernels.recurrent_cells),
         operands_(site.node.inputs),
         reversed_(op.layer.reversed),
         steps_(site.input().shape()[op.layer.time_axis()]),
-        units_(site.output().shape()[2]),
         columns_(site.input().shape()[2]),
-        bias_(columns_ + kVectorSlack) {
+        units_(columns_ / op.layer.gates()),
+        outputs_(site.input(kRecurrentWeights).shape()[1]),
+        width_(site.output().shape()[2]),
+        recurrent_(site, site.constant(kRecurrentWeights), {0, op.layer.cell == Recurrent::Gru ? 2 * units_ : columns_},
+                   site.constant(kResetBias)) {
     const Recurrent& layer = op.layer;
+    if (layer.cell == Recurrent::Gru)
+      second_.emplace(site, site.constant(kRecurrentWeights), Interval{2 * units_, columns_}, Tensor());
+    if (const Tensor projection = site.constant(kProjection))
+      second_.emplace(site, projection, Interval{0, outputs_}, site.constant(kProjectionBias), layer.projection_clip);
     for (const int k : {kInput, kHidden, kCell, kPeepholes, kLengths}) {
       if (operands_[k] != kNone) inputs.push_back(operands_[k]);
     }
@@ -49,14 +111,15 @@ class RecurrentStep : public Step {
     slices = site.input().shape()[1 - layer.time_axis()];
     scratch_bytes = 4 * kGroup * (columns_ + units_);
     kernel = "recurrent f32, " + layer.name();
-    operations = 2 * site.input().count() * units_;
+    weight_bytes = recurrent_.bytes() + (second_ ? second_->bytes() : 0);
+    operations = 2 * steps_ * slices * outputs_ * (columns_ + (operands_[kProjection] != kNone ? units_ : 0));
     step_rows_ = layer.batch_first ? 1 : slices;
     cells_ = {
         .kind = kernel_form(layer.cell),
         .units = units_,
         .input_row = columns_ * (layer.batch_first ? steps_ : 1),
         .recurrent_row = columns_,
-        .state_row = units_ * (layer.batch_first ? site.output().shape()[1] : 1),
+        .state_row = width_ * (layer.batch_first ? site.output().shape()[1] : 1),
         .gate = kernel_form(layer.gate),
         .candidate = kernel_form(layer.candidate),
         .cell_output = kernel_form(layer.output),
@@ -65,8 +128,6 @@ class RecurrentStep : public Step {
         .hidden_rounding = kernel_form(op.states.front()),
         .cell_rounding = kernel_form(op.states.back())};
     cells_.output_row = cells_.state_row;
-    if (const Tensor bias = site.constant(kResetBias)) std::ranges::copy(bias.values<float>(), &bias_[2 * units_]);
-    pack(site);
   }
 
   void run(const Frame& frame, Interval /*rows*/, Interval batch) const override {
@@ -78,104 +139,66 @@ class RecurrentStep : public Step {
   /// Sequences that take their steps together, and so share each pass over the weights.
   static constexpr int64_t kGroup = 24;
 
-  struct Panel {
-    PanelLayout layout;
-    int64_t offset;
-  };
-
-  /// A Gru's candidate has panels of its own, since its product must wait for the reset gate.
-  void pack(const Site& site) {
-    const WeightMatrix weights(Conv{}, site.constant(kRecurrentWeights), {});
-    const int64_t widest = int64_t{kernels_.floats.panel_vectors} * kernels_.lanes;
-    const auto add_panels = [&](int64_t first, int64_t end) {
-      for (; first < end; first += widest) {
-        const int64_t width = std::min(widest, end - first);
-        panels_.push_back({{first, width, round_up(width, kernels_.lanes), {0}, units_}, weight_bytes});
-        weight_bytes += panels_.back().layout.bytes(weights);
-      }
-    };
-    const int64_t early = cells_.kind == Cells::Gru ? 2 * units_ : columns_;
-    add_panels(0, early);
-    early_panels_ = panels_.size();
-    add_panels(early, columns_);
-    constexpr int64_t kRecurrentPacking = -3;
-    packed_ = site.weights.get(weights, {kRecurrentPacking, widest, early}, weight_bytes, [&](PackedWeights& to) {
-      for (const Panel& panel : panels_) pack_panel(weights, panel.layout, to.bytes.data() + panel.offset, nullptr);
-    });
-  }
-
   template <class T = float>
   const T* operand(const Frame& frame, int k, int64_t offset) const {
     return operands_[k] == kNone ? nullptr : reinterpret_cast<const T*>(frame[operands_[k]]) + offset;
   }
 
-  void start_states(const Frame& frame, const Cells& cells, int64_t first) const {
-    for (int64_t row = 0; row < cells.rows; ++row) {
-      const bool is_empty = cells.lengths != nullptr && cells.lengths[row] <= 0;
-      for (const auto& [k, state] : {std::pair(kHidden, cells.hidden), std::pair(kCell, cells.cell)}) {
-        if (state == nullptr) continue;
-        const float* given = is_empty ? nullptr : operand(frame, k, (first + row) * units_);
-        float* to = state + row * cells.state_row;
-        given != nullptr ? std::copy_n(given, units_, to) : std::fill_n(to, units_, 0.0f);
-      }
+  static void start_state(const Cells& cells, const float* given, int64_t size, float* to) {
+    for (int64_t row = 0; to != nullptr && row < cells.rows; ++row, to += cells.state_row) {
+      const bool is_zero = given == nullptr || (cells.lengths != nullptr && cells.lengths[row] <= 0);
+      is_zero ? std::fill_n(to, size, 0.0f) : std::copy_n(given + row * size, size, to);
     }
-  }
-
-  void multiply(const Panel& panel, const float* rows, int64_t count, int64_t stride, std::byte* sums) const {
-    static constexpr int64_t kNoOffset = 0;
-    kernels_.floats.multiply(
-        {.patches = {reinterpret_cast<const std::byte*>(rows), count, count, 4 * stride, 0, &kNoOffset, 1, units_},
-         .weights = packed_->bytes.data() + panel.offset,
-         .first_channel = panel.layout.first_output,
-         .columns = panel.layout.outputs,
-         .fold = 1,
-         .channels = {bias_.data()},
-         .target = {sums, 4 * columns_, nullptr, 0, &kNoEpilogue}});
   }
 
   void run_group(const Frame& frame, int64_t first, int64_t count) const {
     float* sequence = reinterpret_cast<float*>(frame[output]) + first * cells_.state_row;
-    float* scratch = reinterpret_cast<float*>(frame.scratch);
-    const int64_t step_floats = step_rows_ * units_;
+    auto* sums = reinterpret_cast<float*>(frame.scratch);
+    const int64_t step_floats = step_rows_ * width_;
     Cells cells = cells_;
     cells.rows = count;
-    cells.recurrent_sums = scratch;
+    cells.recurrent_sums = sums;
     cells.hidden = sequence + steps_ * step_floats;
     cells.cell = cells.kind == Cells::Lstm ? cells.hidden + step_floats : nullptr;
     cells.lengths = operand<int32_t>(frame, kLengths, first);
     cells.peepholes = operand(frame, kPeepholes, 0);
-    start_states(frame, cells, first);
+    start_state(cells, operand(frame, kHidden, first * outputs_), outputs_, cells.hidden);
+    start_state(cells, operand(frame, kCell, first * units_), units_, cells.cell);
     for (int64_t done = 0; done < steps_; ++done) {
       cells.position = reversed_ ? steps_ - 1 - done : done;
       cells.input_sums = operand(frame, kInput, first * cells.input_row + cells.position * step_rows_ * columns_);
       cells.output = sequence + cells.position * step_floats;
-      // To and fro, so that weights which overflow a cache are partly still in it.
-      for (size_t i = 0; i < early_panels_; ++i)
-        multiply(panels_[done % 2 == 0 ? i : early_panels_ - 1 - i], cells.hidden, count, cells.state_row,
-                 frame.scratch);
-      if (cells.kind == Cells::Gru) {
-        Cells reset = cells;
-        reset.kind = Cells::GruReset;
-        reset.output = scratch + kGroup * columns_;
-        reset.output_row = units_;
-        kernels_.recurrent_cells(reset);
-        for (const Panel& panel : std::span(panels_).subspan(early_panels_))
-          multiply(panel, reset.output, count, units_, frame.scratch);
-      }
-      kernels_.recurrent_cells(cells);
+      recurrent_.run(cells.hidden, cells.state_row, sums, columns_, count, done % 2 != 0);
+      second_ ? advance_in_two(*second_, cells, sums) : advance_(cells);
     }
   }
 
-  const kernels::Kernels& kernels_;
+  /// A Gru's candidate must wait for its reset gate, and a projection for all the rest.
+  void advance_in_two(const Product& product, const Cells& cells, float* sums) const {
+    Cells early = cells;
+    early.output = sums + kGroup * columns_;
+    early.output_row = units_;
+    if (cells.kind == Cells::Gru) {
+      early.kind = Cells::GruReset;
+      advance_(early);
+      product.run(early.output, units_, sums, columns_, cells.rows, false);
+      return advance_(cells);
+    }
+    early.hidden = nullptr;
+    advance_(early);
+    product.run(early.output, units_, cells.hidden, cells.state_row, cells.rows, false);
+    for (int64_t row = 0; row < cells.rows; ++row)
+      std::copy_n(cells.hidden + row * cells.state_row, outputs_, cells.output + row * cells.output_row);
+  }
+
+  void (*advance_)(const Cells&);
   ValueIds operands_;
   bool reversed_;
-  int64_t steps_, units_, columns_;
+  int64_t steps_, columns_, units_, outputs_, width_;
   int64_t step_rows_ = 1;  ///< From one step of a sequence to its next.
-  std::vector<float> bias_;
+  Product recurrent_;
+  std::optional<Product> second_;
   Cells cells_{};
-  std::vector<Panel> panels_;
-  size_t early_panels_ = 0;
-  std::shared_ptr<const PackedWeights> packed_;
 };
 
 }  // namespace

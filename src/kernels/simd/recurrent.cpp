@@ -73,7 +73,7 @@ void advance(const RecurrentCells& c) {
     for (int64_t first = 0; first < c.units; first += kLanes) {
       const Units units{c, row, first, Part(c.units - first)};
       Floats result = has_ended ? hn::Zero(kFloat) : units.result<kKind>();
-      if (kKind != RecurrentCells::GruReset && !has_ended) {
+      if (kKind != RecurrentCells::GruReset && !has_ended && c.hidden != nullptr) {
         result = rounded(result, c.hidden_rounding);
         units.part.store(result, units.within(c.hidden));
       }
