@@ -15,9 +15,11 @@ Rules activation_rules();
 Rules convolution_rules();
 /// Folds a Pad into the convolution or pooling that reads it. `unfold_padding` undoes this.
 Rules padding_rules();
+/// Recognises the recurrent layers that a Loop spells out.
+Rules loop_rules();
 
 inline Rules simplification_rules() {
-  return cleanup_rules() + layout_rules() + activation_rules() + convolution_rules() + padding_rules();
+  return cleanup_rules() + layout_rules() + activation_rules() + convolution_rules() + padding_rules() + loop_rules();
 }
 
 // Decompositions, from which a target picks those that it needs.
