@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "ops/idioms.h"
 #include "ops/numeric.h"
 
 namespace nnferry {
@@ -42,6 +43,18 @@ void Random::evaluate(Inputs /*in*/, const Tensor& out) const {
                                            : static_cast<double>(generator() >> (64 - bits)) * step);
     });
   });
+}
+
+/// The greatest logit after adding Gumbel noise is distributed as their softmax.
+ValueId draw_classes(Builder& b, const Random& uniform, ValueId logits, ValueId count, DataType dtype) {
+  require(b.type(logits).rank() == 2, "its logits {} are no matrix", b.type(logits).dims);
+  const ValueId samples = reshape(b, cast(b, count, {DataType::Int32}), {1});
+  const ValueId drawn = b.add(uniform, {concat(b, {size_of(b, logits, 0), samples, size_of(b, logits, 1)}, 0)});
+  // A draw of 0 would rule out a class that may be the only one.
+  const ValueId positive = with_number(b, Binary::Max, drawn, 0x1p-25);
+  const ValueId noise = b.unary(Unary::Log, b.unary(Unary::Neg, b.unary(Unary::Log, positive)));
+  return b.add(ArgReduce{true, 2, dtype},
+               {b.binary(Binary::Sub, unsqueeze(b, cast(b, logits, b.type(noise)), 1), noise)});
 }
 
 }  // namespace nnferry

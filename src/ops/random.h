@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "graph/op.h"
+#include "ops/builder.h"
 
 namespace nnferry {
 
@@ -21,5 +21,8 @@ struct Random {
   Type infer(const Operands& in) const;
   void evaluate(Inputs in, const Tensor& out) const;
 };
+
+/// For logits of [batch, classes]: `count` classes per row, drawn with the seeds of `uniform`.
+ValueId draw_classes(Builder& b, const Random& uniform, ValueId logits, ValueId count, DataType dtype);
 
 }  // namespace nnferry

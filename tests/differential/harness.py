@@ -59,7 +59,13 @@ def run_litert(path, feeds, plain=False):
     for tensor in inputs:
         interpreter.set_tensor(tensor["index"], feeds[tensor["name"]])
     interpreter.invoke()
-    return {tensor["name"]: interpreter.get_tensor(tensor["index"]) for tensor in interpreter.get_output_details()}
+    return {tensor["name"]: litert_result(interpreter, tensor) for tensor in interpreter.get_output_details()}
+
+
+def litert_result(interpreter, tensor):
+    """LiteRT's Python binding hands out no tensor without elements."""
+    is_empty = 0 in tensor["shape"]
+    return np.zeros(tensor["shape"], tensor["dtype"]) if is_empty else interpreter.get_tensor(tensor["index"])
 
 
 def run_onnxruntime(path, feeds):
@@ -100,7 +106,7 @@ def check_graphdef(source, samples, tolerance=TOLERANCE, flags=()):
 
 
 # What a conversion to ONNX may be refused for.
-ONNX_LACKS = ("ONNX Runtime has no", "Gather has no batch axes", "Erfc: ONNX has no operator", "not lower scores")
+ONNX_LACKS = ("ONNX Runtime has no", "not lower scores")
 
 
 def check_as_onnx(source, samples, tolerance=TOLERANCE, steps=0):

@@ -27,13 +27,12 @@ def broadcastable(rng, shape):
 def test_unary(rng, name):
     x = 4 * sample(rng, *random_shape(rng), 7)
     x.flat[:4] = [0.5, -1.5, 2.5, 7]
-    refusal = name if name in ("Erf", "Erfc", "Expm1", "Tan") else None
-    check(lambda x: call(name, x), x, refusal=refusal)
+    check(lambda x: call(name, x), x)
 
 
 @pytest.mark.parametrize("name", ["Sqrt", "Rsqrt", "Log", "Log1p"])
 def test_unary_of_positives(rng, name):
-    check(lambda x: call(name, x), np.exp(sample(rng, 3, 11)), refusal=name if name == "Log1p" else None)
+    check(lambda x: call(name, x), np.exp(sample(rng, 3, 11)))
 
 
 @pytest.mark.parametrize(("name", "x"), [("Expm1", 1e-9), ("Log1p", 1e-9), ("Erfc", 7), ("Softplus", -30)])

@@ -13,7 +13,7 @@ LEAST_PASSING = 1180
 # Operands that hold axes, sizes and the like, which models have as constants: the position of the first.
 CONSTANT_FROM = {"ConstantOfShape": 0, "Range": 0} | dict.fromkeys(
     ["Dropout", "Expand", "Pad", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "Unsqueeze", "Upsample"], 1
-)
+) | dict.fromkeys(["Col2Im", "CumProd", "CumSum"], 1)
 
 
 def array(value):
@@ -46,7 +46,9 @@ def outcome(case):
         for port, want in zip(model.graph.output, map(array, wanted), strict=True):
             got = outputs[port.name]
             assert (got.dtype, got.shape) == (want.dtype, want.shape)
-            if want.dtype.kind == "f":
+            if "bernoulli" in case.name:  # the stated results are one draw of NumPy's
+                assert np.isin(got, [0, 1]).all()
+            elif want.dtype.kind == "f":
                 # The suite's own bound is for its own order of summation. Allow a few roundings of the largest value.
                 noise = 4 * np.finfo(want.dtype).eps * float(np.abs(want[np.isfinite(want)]).max(initial=0))
                 np.testing.assert_allclose(got, want, rtol=case.rtol, atol=case.atol + noise)

@@ -42,6 +42,7 @@ const Writers& writers() {
   static const Writers all = [] {
     Writers list;
     for (const auto family : {
+             indexing_writers,
              basic_writers,
              recurrent_writers,
              signal_writers,

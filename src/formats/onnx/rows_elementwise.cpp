@@ -90,6 +90,16 @@ ValueId read_softsign(Import& n) {
   return n.b.binary(Div, n[0], with_number(n.b, Add, n.b.unary(Unary::Abs, n[0]), 1));
 }
 
+ValueId read_shrink(Import& n) {
+  Builder& b = n.b;
+  const float bias = real(n, "bias", 0), threshold = real(n, "lambd", 0.5f);
+  const ValueId x = is_float(b.type(n[0]).dtype) ? n[0] : cast(b, n[0], {DataType::Float64});
+  const ValueId upper =
+      b.add(Select{}, {with_number(b, Greater, x, threshold), with_number(b, Sub, x, bias), b.scalar_like(x, 0)});
+  return cast(b, b.add(Select{}, {with_number(b, Less, x, -threshold), with_number(b, Add, x, bias), upper}),
+              b.type(n[0]));
+}
+
 ValueId read_is_inf(Import& n) {
   // Nothing equals NaN.
   const auto equals = [&](const char* wanted, float bound) {
@@ -120,8 +130,15 @@ ValueId read_dropout(Import& n) {
 Rows elementwise_rows() {
   return {
       unary("Abs", Unary{Unary::Abs}),
+      unary("Acos", Unary{Unary::Acos}),
+      unary("Acosh", Unary{Unary::Acosh}),
+      unary("Asin", Unary{Unary::Asin}),
+      unary("Asinh", Unary{Unary::Asinh}),
+      unary("Atan", Unary{Unary::Atan}),
+      unary("Atanh", Unary{Unary::Atanh}),
       unary("Ceil", Unary{Unary::Ceil}),
       unary("Cos", Unary{Unary::Cos}),
+      unary("Cosh", Unary{Unary::Cosh}),
       unary("Erf", Unary{Unary::Erf}),
       unary("Exp", Unary{Unary::Exp}),
       unary("Floor", Unary{Unary::Floor}),
@@ -134,6 +151,7 @@ Rows elementwise_rows() {
       unary("Sigmoid", Unary{Unary::Sigmoid}),
       unary("Sign", Unary{Unary::Sign}),
       unary("Sin", Unary{Unary::Sin}),
+      unary("Sinh", Unary{Unary::Sinh}),
       unary("Softplus", Unary{Unary::Softplus}),
       unary("Sqrt", Unary{Unary::Sqrt}),
       unary("Tan", Unary{Unary::Tan}),
@@ -172,6 +190,7 @@ Rows elementwise_rows() {
       {"Pow", read_pow, Binary{Pow}},
       {"Reciprocal", [](Import& n) { return n.b.binary(Div, n.b.scalar_like(n[0], 1), n[0]); }},
       {"Selu", read_selu},
+      {"Shrink", read_shrink},
       {"Softsign", read_softsign},
       {"Sum", [](Import& n) { return fold(n, Add); }},
       {"Swish", read_swish},

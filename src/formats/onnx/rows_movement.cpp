@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "formats/onnx/table.h"
-#include "ops/gather.h"
+#include "ops/indexing.h"
 #include "ops/shape.h"
 
 namespace nnferry::onnx {
@@ -125,21 +125,13 @@ ValueId read_pad(Import& n) {
 
 ValueId read_gather(Import& n) {
   const int axis = axis_of(n, 0);
-  ValueId indices = n[1];
-  // Targets need not count from the end.
-  if (n.b.is_constant(indices) && std::ranges::any_of(constant_ints(n.b, indices), [](int64_t i) { return i < 0; })) {
-    const ValueId size = cast(n.b, reshape(n.b, size_of(n.b, n[0], axis), {}), n.b.type(indices));
-    const ValueId is_negative = cast(n.b, with_number(n.b, Binary::Less, indices, 0), n.b.type(indices));
-    indices = n.b.binary(Binary::Add, indices, n.b.binary(Binary::Mul, is_negative, size));
-    const bool inside = !n.b.is_constant(indices) || std::ranges::min(constant_ints(n.b, indices)) >= 0;
-    require(inside, "an index is outside axis {} of {}", axis, n.b.type(n[0]).dims);
-  }
-  return n.b.add(Gather{.axis = axis, .from_end = !n.b.is_constant(n[1])}, {n[0], indices});
+  if (!n.b.is_constant(n[1])) return n.b.add(Gather{.axis = axis, .from_end = true}, {n[0], n[1]});
+  return n.b.add(Gather{axis}, {n[0], from_start(n.b, n[1], length_of(n.b, n[0], axis))});
 }
 
 ValueId read_gather_nd(Import& n) {
-  if (integer(n, "batch_dims", 0) != 0) refuse("batch axes are not supported");
-  return n.b.add(GatherNd{.from_end = true}, {n[0], n[1]});
+  const int batch_dims = normalized_axis(integer(n, "batch_dims", 0), n.b.type(n[0]).rank());
+  return gather_nd_in_batches(n.b, {.from_end = true}, n[0], n[1], batch_dims);
 }
 
 /// Channels, taken as a matrix with so many rows, column by column.
@@ -167,17 +159,30 @@ ValueId move_blocks(Import& n, BlockMove::Kind kind) {
 
 ValueId read_trilu(Import& n) {
   Builder& b = n.b;
-  const int rank = b.type(n[0]).rank();
-  require(rank >= 2, "its input is no matrix");
-  const auto count_along = [&](int axis) {
-    const ValueId size = reshape(b, size_of(b, n[0], axis), {});
-    return b.add(Range{}, {b.scalar_like(size, 0), size, b.scalar_like(size, 1)});
-  };
-  const ValueId columns = count_along(rank - 1), rows = unsqueeze(b, count_along(rank - 2), 1);
   const ValueId diagonal = n.optional_input(1) == kNone ? b.ints({0}) : position(b, reshape(b, n[1], {1}), 0);
   const Binary::Kind side = integer(n, "upper", 1) != 0 ? Binary::GreaterEqual : Binary::LessEqual;
-  const ValueId kept = b.binary(side, b.binary(Binary::Sub, columns, rows), diagonal);
+  const ValueId kept = b.binary(side, diagonal_offsets(b, n[0]), diagonal);
   return b.add(Select{}, {kept, n[0], b.scalar_like(n[0], 0)});
+}
+
+/// An odd element is cropped from the end, or added to it.
+ValueId read_center_crop_pad(Import& n) {
+  Builder& b = n.b;
+  const int rank = b.type(n[0]).rank();
+  const Ints axes = integers(n, "axes", axis_range(0, rank));
+  require(b[n[1]].entries().size() == axes.size(), "its shape does not fit {} axes", axes.size());
+  ValueIds begins(rank, b.ints({0})), ends(rank, b.ints({Slice::kFar})), amounts(2 * rank, b.ints({0}));
+  for (int i = 0; i < std::ssize(axes); ++i) {
+    const int axis = normalized_axis(axes[i], rank);
+    const ValueId wanted = position(b, n[1], i), surplus = b.binary(Binary::Sub, size_of(b, n[0], axis), wanted);
+    const ValueId cropped = with_number(b, Binary::Max, surplus, 0), added = b.binary(Binary::Sub, cropped, surplus);
+    begins[axis] = with_number(b, Binary::Div, cropped, 2);
+    ends[axis] = b.binary(Binary::Add, begins[axis], wanted);
+    amounts[2 * axis] = with_number(b, Binary::Div, added, 2);
+    amounts[2 * axis + 1] = b.binary(Binary::Sub, added, amounts[2 * axis]);
+  }
+  const ValueId centre = b.add(Slice{Ints(rank, 1)}, {n[0], concat(b, begins, 0), concat(b, ends, 0)});
+  return pad(b, centre, reshape(b, concat(b, amounts, 0), {rank, 2}));
 }
 
 ValueId read_concat(Import& n) {
@@ -189,6 +194,7 @@ ValueId read_concat(Import& n) {
 
 Rows movement_rows() {
   return {
+      {"CenterCropPad", read_center_crop_pad},
       {"Concat", read_concat},
       {"DepthToSpace", [](Import& n) { return move_blocks(n, BlockMove::DepthToSpace); }},
       {"Gather", read_gather},

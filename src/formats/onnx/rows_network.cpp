@@ -3,6 +3,8 @@
 
 #include "formats/onnx/table.h"
 #include "ops/image.h"
+#include "ops/indexing.h"
+#include "ops/patches.h"
 
 namespace nnferry::onnx {
 namespace {
@@ -25,10 +27,8 @@ std::string auto_pad(Import& n) {
 bool pads_same(Import& n) { return auto_pad(n).starts_with("SAME"); }
 
 /// With the explicit padding alone.
-Window stated_window(Import& n, const Shape& sizes) {
+Window window_of(Import& n, const Shape& sizes) {
   const size_t rank = sizes.size();
-  require(rank > 0 && n.b.type(n[0]).dims.size() == rank + 2, "its input {} does not fit a window of {}",
-          n.b.type(n[0]).dims, sizes);
   require(integers(n, "kernel_shape", sizes) == sizes, "its kernel_shape is not that of its weights");
   const Ints strides = per_axis(n, "strides", rank, 1), dilations = per_axis(n, "dilations", rank, 1);
   const Ints pads = per_axis(n, "pads", 2 * rank, 0);
@@ -39,6 +39,12 @@ Window stated_window(Import& n, const Shape& sizes) {
   if (window.has_explicit_padding() && (pads_same(n) || auto_pad(n) == "VALID"))
     refuse("it has both pads and auto_pad");
   return window;
+}
+
+Window stated_window(Import& n, const Shape& sizes) {
+  require(!sizes.empty() && n.b.type(n[0]).dims.size() == sizes.size() + 2, "its input {} does not fit a window of {}",
+          n.b.type(n[0]).dims, sizes);
+  return window_of(n, sizes);
 }
 
 /// Padding that follows from the input's size is spelt out, but for the core's own kind where `may_defer`.
@@ -106,6 +112,44 @@ ValueId pool(Import& n, Pool::Kind kind) {
   return channels_to_first(b, b.add(Pool{kind, window}, {x}));
 }
 
+/// A sum is an average over zeros for all that lies outside, times the size of the window.
+ValueId read_lp_pool(Import& n) {
+  Builder& b = n.b;
+  const bool rounds_up = integer(n, "ceil_mode", 0) != 0 && !pads_same(n);
+  Window window = sliding_window(n, n.get<Ints>("kernel_shape"), /*may_defer=*/false);
+  const ValueId x = channels_to_last(b, n[0]);
+  Ints zeros(2 * b.type(x).rank());
+  for (int i = 0; i < window.rank(); ++i) {
+    WindowAxis& axis = window.axes[i];
+    const int64_t more = rounds_up ? overhang(axis, b.type(x).dims[i + 1]) : 0;
+    zeros[2 * i + 2] = std::exchange(axis.before, 0);
+    zeros[2 * i + 3] = std::exchange(axis.after, 0) + more;
+  }
+  const auto sum = [&](ValueId powers) {
+    const ValueId average = b.add(Pool{Pool::Average, window}, {pad(b, powers, zeros)});
+    return with_number(b, Binary::Mul, average, static_cast<double>(product(window.sizes())));
+  };
+  return channels_to_first(b, lp_norm(n, x, sum));
+}
+
+/// The windows of a picture of positions tell where each element of the columns is added. 0 stands for the padding.
+ValueId read_col2im(Import& n) {
+  Builder& b = n.b;
+  const Ints block = constant_ints(b, n[2]);
+  const int rank = static_cast<int>(block.size());
+  require(b.type(n[0]).rank() == 3 && b[n[1]].entries().size() == block.size(), "its inputs do not fit each other");
+  const ValueId image = cast(b, n[1], kInt32), area = b.add(Reduce{Reduce::Product, {0}, true}, {image});
+  const ValueId numbered = with_number(b, Binary::Add, count_to(b, area), 1), one = b.ints({1});
+  const ValueId windows =
+      windows_of(b, reshape_to(b, numbered, {one, image, one}), window_of(n, block), b.scalar_like(numbered, 0));
+  const ValueId places = reshape(b, transpose(b, flatten(b, windows, rank + 1), {1, 0}), {-1, 1});
+  const ValueId columns = transpose(b, reshape_to(b, n[0], {b.ints({-1}), size_of(b, places, 0)}), {1, 0});
+  const ValueId shape = concat(b, {with_number(b, Binary::Add, area, 1), size_of(b, columns, 1)}, 0);
+  const ValueId sums = slice_axis(b, scatter_into_zeros(b, places, columns, shape), 0, 1, Slice::kFar);
+  const ValueId channels = with_number(b, Binary::Div, size_of(b, n[0], 1), static_cast<double>(product(block)));
+  return reshape_to(b, transpose(b, sums, {1, 0}), {size_of(b, n[0], 0), channels, image});
+}
+
 ValueId read_gemm(Import& n) {
   Builder& b = n.b;
   const MatMul how{integer(n, "transA", 0) != 0, integer(n, "transB", 0) != 0};
@@ -151,9 +195,11 @@ ValueId multiply_matrices(Builder& b, ValueId left, ValueId right) {
 Rows network_rows() {
   return {
       {"AveragePool", [](Import& n) { return pool(n, Pool::Average); }},
+      {"Col2Im", read_col2im},
       {"Conv", read_conv},
       {"ConvTranspose", read_conv_transpose},
       {"Gemm", read_gemm},
+      {"LpPool", read_lp_pool},
       {"MatMul", [](Import& n) { return multiply_matrices(n.b, n[0], n[1]); }},
       {"MaxPool", [](Import& n) { return pool(n, Pool::Max); }},
       {"com.microsoft:FusedConv", read_fused_conv},

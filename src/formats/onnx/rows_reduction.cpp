@@ -148,6 +148,18 @@ ValueId read_lp_norm(Import& n, ValueId x) {
   return b.binary(Div, x, b.add(Select{}, {with_number(b, Equal, norm, 0), b.scalar_like(norm, 1), norm}));
 }
 
+ValueId read_global_lp_pool(Import& n, ValueId x) {
+  const Reduce sum = over(n.b, Reduce::Sum, x, axis_range(2, n.b.type(x).rank()));
+  return lp_norm(n, x, [&](ValueId powers) { return n.b.add(sum, {powers}); });
+}
+
+ValueId read_mean_variance_norm(Import& n, ValueId x) {
+  Builder& b = n.b;
+  const Reduce average = over(b, Reduce::Mean, x, integers(n, "axes", {0, 2, 3}));
+  const ValueId centred = b.binary(Sub, x, b.add(average, {x}));
+  return b.binary(Div, centred, with_number(b, Add, b.unary(Unary::Sqrt, b.add(average, {square(b, centred)})), 1e-9));
+}
+
 ValueId read_lrn(Import& n, ValueId x) {
   Builder& b = n.b;
   const int64_t size = n.get<int64_t>("size");
@@ -165,6 +177,14 @@ ValueId read_lrn(Import& n, ValueId x) {
 
 }  // namespace
 
+ValueId lp_norm(Import& n, ValueId x, const std::function<ValueId(ValueId)>& sum) {
+  Builder& b = n.b;
+  const auto p = static_cast<double>(integer(n, "p", 2));
+  require(p > 0, "p is {}, and must be positive", p);
+  if (p == 2) return b.unary(Unary::Sqrt, sum(square(b, x)));
+  return with_number(b, Pow, sum(with_number(b, Pow, b.unary(Unary::Abs, x), p)), 1 / p);
+}
+
 Rows reduction_rows() {
   return {
       plain("ReduceMax", Reduce::Max),
@@ -177,6 +197,7 @@ Rows reduction_rows() {
       {"ArgMax", [](Import& n) { return search(n, /*greatest=*/true); }},
       {"ArgMin", [](Import& n) { return search(n, /*greatest=*/false); }},
       {"BatchNormalization", read_batch_norm},
+      {"GlobalLpPool", in_float32(read_global_lp_pool)},
       {"GroupNormalization", read_group_norm},
       {"InstanceNormalization",
        [](Import& n) { return scale_channels(n.b, standardize(n, n[0], 2).result, n[1], n[2]); }},
@@ -184,6 +205,7 @@ Rows reduction_rows() {
       {"LogSoftmax", [](Import& n) { return softmax(n, /*log=*/true); }},
       {"LpNormalization", in_float32(read_lp_norm)},
       {"LRN", in_float32(read_lrn)},
+      {"MeanVarianceNormalization", in_float32(read_mean_variance_norm)},
       {"ReduceL1", [](Import& n) { return sum_of(n, n.b.unary(Unary::Abs, n[0])); }},
       {"ReduceL2", in_float32([](Import& n, ValueId x) { return n.b.unary(Unary::Sqrt, sum_of(n, square(n.b, x))); })},
       {"ReduceLogSum", in_float32([](Import& n, ValueId x) { return n.b.unary(Unary::Log, sum_of(n, x)); })},

@@ -4,9 +4,13 @@
 #include <algorithm>
 
 #include "formats/onnx/export.h"
+#include "ops/bits.h"
 #include "ops/control.h"
 #include "ops/gather.h"
+#include "ops/search.h"
 #include "ops/shape.h"
+#include "passes/functions.h"
+#include "passes/indexing.h"
 
 namespace nnferry::onnx {
 namespace {
@@ -26,7 +30,7 @@ ValueIds widen(Rewriter& r, const Node& node) {
   const bool is_logic =
       (op.is<Unary>() && op.as<Unary>()->kind == Unary::Not) || (op.is<Binary>() && op.as<Binary>()->kind >= And);
   if (is_logic || op.is_view() ||
-      op.is<Cast, ShapeOf, Concat, Transpose, Slice, Gather, GatherNd, If, Loop, Expect>()) {
+      op.is<Cast, Bitcast, NonZero, ShapeOf, Concat, Transpose, Slice, Gather, GatherNd, If, Loop, Expect>()) {
     return {};
   }
   ValueIds inputs = node.inputs;
@@ -48,16 +52,9 @@ ValueId expand_unary(Rewriter& r, const Node& node) {
     case Unary::Round: return is_float(r.type(x).dtype) ? kNone : x;
     case Unary::Rsqrt: return r.binary(Div, r.scalar_like(x, 1), r.unary(Unary::Sqrt, x));
     case Unary::Silu: return expand_activation(r, node);
-    // These two keep their precision near zero.
     case Unary::Expm1:
-      return r.binary(Mul, r.unary(Unary::Tanh, with_number(r, Mul, x, 0.5)),
-                      with_number(r, Add, r.unary(Unary::Exp, x), 1));
-    case Unary::Log1p: {
-      const ValueId sum = with_number(r, Add, x, 1), kept = with_number(r, Sub, sum, 1), log = r.unary(Unary::Log, sum);
-      const ValueId corrected =
-          r.add(Select{}, {r.binary(Equal, kept, x), log, r.binary(Mul, log, r.binary(Div, x, kept))});
-      return r.add(Select{}, {with_number(r, Equal, sum, 1), x, corrected});
-    }
+    case Unary::Log1p:
+    case Unary::Erfc: return expand_function(r, node);
     default: return kNone;
   }
 }
@@ -163,6 +160,11 @@ ValueId expand_block_move(Rewriter& r, const Node& node) {
   return r.add(Reshape{}, {moved, concat(r, result, 0)});
 }
 
+ValueId flatten_combining_scatter(Rewriter& r, const Node& node) {
+  const auto* scatter = node.op.as<ScatterNd>();
+  return scatter != nullptr && scatter->kind != ScatterNd::Replace ? flatten_scatter(r, node) : kNone;
+}
+
 ValueId scalar_range_bounds(Rewriter& r, const Node& node) {
   if (!node.op.is<Range>()) return kNone;
   ValueIds inputs = node.inputs;
@@ -186,7 +188,8 @@ Rules target_rules() {
                expand_product,
                expand_symmetric_pad,
                expand_block_move,
-               scalar_range_bounds};
+               scalar_range_bounds} +
+         Rules{flatten_combining_scatter, expand_running_product, expand_atan2, expand_shift};
 }
 
 }  // namespace nnferry::onnx

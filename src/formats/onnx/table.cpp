@@ -14,7 +14,10 @@ const std::map<std::string, Row, std::less<>>& operator_table() {
   static const auto table = [] {
     std::map<std::string, Row, std::less<>> rows;
     for (const auto family : {
+             algebra_rows,
              elementwise_rows,
+             indexing_rows,
+             search_rows,
              movement_rows,
              network_rows,
              quantization_rows,

@@ -28,7 +28,10 @@ struct Row {
 };
 using Rows = std::vector<Row>;
 
+Rows algebra_rows();
 Rows elementwise_rows();
+Rows indexing_rows();
+Rows search_rows();
 Rows movement_rows();
 Rows network_rows();
 Rows quantization_rows();
@@ -58,6 +61,8 @@ Ints moved_list(Import& n, std::string_view name, size_t input, int since);
 
 /// With the window and the groups in the node's attributes.
 ValueId convolve(Import& n, ValueId x, ValueId weights, ValueId bias);
+/// With the p in the node's attributes. `sum` adds up the powers.
+ValueId lp_norm(Import& n, ValueId x, const std::function<ValueId(ValueId)>& sum);
 /// NumPy's matmul.
 ValueId multiply_matrices(Builder& b, ValueId left, ValueId right);
 

@@ -158,7 +158,6 @@ ValueId write_pad(Export& e, const Pad& op) {
 ValueId indices(Export& e) { return e.cast(e[1], e.type(e[1]).dtype, DataType::Int64); }
 
 ValueId write_gather(Export& e, const Gather& op) {
-  if (op.batch_dims != 0) refuse("ONNX's Gather has no batch axes");
   return e.emit("Gather", {e[0], e.type(e[1]).dtype == DataType::Int32 ? e[1] : indices(e)},
                 {{"axis", int64_t{op.axis}}});
 }

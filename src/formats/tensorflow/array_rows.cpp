@@ -1,6 +1,6 @@
 // Operators that move, pick or make up elements, and those about shapes.
 #include "formats/tensorflow/array_writers.h"
-#include "ops/gather.h"
+#include "ops/indexing.h"
 #include "ops/shape.h"
 
 namespace nnferry::tensorflow {
@@ -98,15 +98,7 @@ ValueId read_range(Import& n) { return n.b.add(Range{}, n.inputs()); }
 ValueId read_tile(Import& n) { return n.b.add(Tile{}, n.inputs()); }
 ValueId read_broadcast(Import& n) { return n.b.add(Broadcast{}, n.inputs()); }
 
-ValueId read_one_hot(Import& n) {
-  Builder& b = n.b;
-  const int rank = b.type(n[0]).rank() + 1, axis = normalized_axis(n.get<int64_t>("axis"), rank);
-  // Narrow indices are widened, since the depth need not fit in their type.
-  const Encoding wide{b.type(n[0]).dtype == DataType::Int64 ? DataType::Int64 : DataType::Int32};
-  ValueId classes = cast(b, b.add(Range{}, {b.scalar_like(n[1], 0), n[1], b.scalar_like(n[1], 1)}), wide);
-  while (b.type(classes).rank() < rank - axis) classes = unsqueeze(b, classes, -1);
-  return b.add(Select{}, {b.binary(Binary::Equal, unsqueeze(b, cast(b, n[0], wide), axis), classes), n[2], n[3]});
-}
+ValueId read_one_hot(Import& n) { return one_hot(n.b, n[0], n[1], n[2], n[3], n.get<int64_t>("axis")); }
 
 }  // namespace
 

@@ -1,7 +1,5 @@
 #include "formats/tensorflow/array_writers.h"
 
-#include <algorithm>
-
 #include "ops/gather.h"
 #include "ops/shape.h"
 
@@ -22,16 +20,6 @@ bool pads_with_constant(const Export& e) { return e.op<Pad>() != nullptr && e.op
 ValueId pad_amounts(Export& e, int greatest_rank) {
   e.expect_rank_up_to(greatest_rank);
   return e.as_index(shaped(e, e.operand(1), {e.result().rank(), 2}));
-}
-
-/// The indices of a look-up along some axes of its table. TensorFlow has none that count from the end.
-ValueId from_the_start(Export& e, int64_t first_axis, int64_t end_axis, const Shape& shape_of_sizes) {
-  const ValueId indices = e.as_index(e.operand(1));
-  const ValueId is_negative = e.binary(Binary::Less, indices, e.scalar_like(indices, 0));
-  if (e.is_constant(is_negative) && std::ranges::count(e[is_negative].constant.values<bool>(), true) == 0)
-    return indices;
-  const ValueId sizes = slice_axis(e, e.add(ShapeOf{e.type(indices).dtype}, {e.operand(0)}), 0, first_axis, end_axis);
-  return e.add(Select{}, {is_negative, e.binary(Binary::Add, indices, shaped(e, sizes, shape_of_sizes)), indices});
 }
 
 }  // namespace
@@ -78,16 +66,14 @@ bool write_strided_slice(Export& e) {
 bool write_gather(Export& e) {
   const auto* op = e.op<Gather>();
   if (op == nullptr) return false;
-  const ValueId indices = from_the_start(e, op->axis, op->axis + 1, {});
-  return e.emit({e.operand(0), indices, e.constant(Tensor::scalar<int32_t>(op->axis))},
+  return e.emit({e.operand(0), e.as_index(e.operand(1)), e.constant(Tensor::scalar<int32_t>(op->axis))},
                 {{"batch_dims", int64_t{op->batch_dims}}});
 }
 
 bool write_gather_nd(Export& e) {
   if (e.op<GatherNd>() == nullptr) return false;
   e.expect_rank_up_to(7);
-  const int64_t depth = e.operand_type(1).dims.back().value();
-  return e.emit({e.operand(0), from_the_start(e, 0, depth, {depth})});
+  return e.emit({e.operand(0), e.as_index(e.operand(1))});
 }
 
 bool write_fill(Export& e) {

@@ -60,6 +60,9 @@ Rows network_rows();
 Rows signal_rows();
 Rows detection_rows();
 Rows array_rows();
+Rows indexing_rows();
+Rows search_rows();
+Rows algebra_rows();
 Rows quantization_rows();
 Rows recurrent_rows();
 

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "formats/tensorflow/export.h"
+#include "ops/gather.h"
+#include "passes/indexing.h"
 #include "passes/recurrent.h"
 #include "passes/signal.h"
 
@@ -62,6 +64,14 @@ ValueId split_off_beta(Rewriter& r, const Node& node) {
   return r.add(Softmax{softmax->log}, {r.binary(Binary::Mul, x, r.scalar_like(x, softmax->beta))});
 }
 
+/// TensorFlow reads a vector of indices otherwise, and multiplies only rows.
+ValueId flatten_other_scatters(Rewriter& r, const Node& node) {
+  const auto* scatter = node.op.as<ScatterNd>();
+  const bool has_kernel =
+      scatter == nullptr || (scatter->kind != ScatterNd::Product && r.type(node.inputs[1]).rank() > 1);
+  return has_kernel ? kNone : flatten_scatter(r, node);
+}
+
 /// TensorFlow rejects these, where they would change nothing.
 ValueId drop_idle_node(Rewriter& r, const Node& node) {
   const auto* unary = node.op.as<Unary>();
@@ -91,6 +101,7 @@ bool has_one_slope(const Builder& b, const ValueIds& operands) {
 Rules target_rules() {
   return cleanup_rules() + complex_rules() + Rules{suppress_class_by_class, expand_detection} +
          Rules{expand_recurrent, unfold_quantization, expand_scaling, merge_reinterpretations} +
+         Rules{count_from_start, flatten_other_scatters, sort_after_unique} +
          Rules{apply_conv_scale,         split_off_bias,  add_height,     split_other_groups,
                put_outputs_last,         dense_as_matmul, unfold_padding, expand_other_clamps,
                expand_other_activations, split_off_beta,  drop_idle_node};

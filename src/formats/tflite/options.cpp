@@ -29,12 +29,13 @@ void visit_scalar(const reflection::Field& field, Visitor visit) {
     case reflection::Bool: return visit(static_cast<uint8_t>(integer), bool{});
     case reflection::Byte: return visit(static_cast<int8_t>(integer), int64_t{});
     case reflection::Int: return visit(static_cast<int32_t>(integer), int64_t{});
+    case reflection::Long: return visit(integer, int64_t{});
     case reflection::Float: return visit(static_cast<float>(field.default_real()), float{});
     default: refuse("the option {} is of a kind that is not supported", field.name()->str());
   }
 }
 
-/// Lists in options are all of int32.
+/// Lists in options are of int32, but for the floats of one operator that is never written.
 bool is_list(const reflection::Field& field) { return field.type()->base_type() == reflection::Vector; }
 
 }  // namespace
@@ -47,6 +48,12 @@ Attributes read_options(fb::Options kind, const flatbuffers::Table* table) {
     if (field->type()->base_type() == reflection::String) {
       using Text = const flatbuffers::String*;
       attribute = flatbuffers::GetString(table != nullptr ? table->GetPointer<Text>(field->offset()) : nullptr);
+      continue;
+    }
+    if (is_list(*field) && field->type()->element() == reflection::Float) {
+      const auto* list =
+          table != nullptr ? table->GetPointer<const flatbuffers::Vector<float>*>(field->offset()) : nullptr;
+      attribute = list != nullptr ? std::vector<float>(list->begin(), list->end()) : std::vector<float>();
       continue;
     }
     if (is_list(*field)) {

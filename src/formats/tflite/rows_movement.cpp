@@ -190,29 +190,21 @@ ValueId read_gather(Import& in) {
   return gather(in.b, in[0], reinterpret(in.b, in[1], {}), in.get<int64_t>("axis"), in.get<int64_t>("batch_dims"));
 }
 
-/// The kernels take no constant index that counts from the end, and few types.
-ValueId indices_for(Export& e, const Dims& sizes) {
-  ValueId indices = e.operand(1);
-  if (e.type(indices).dtype != Dtype::Int32) indices = cast(e, indices, {Dtype::Int64});
-  if (!e.is_constant(indices)) return indices;
-  Ints values = constant_ints(e, indices);
-  for (size_t i = 0; i < values.size(); ++i) values[i] += values[i] < 0 ? sizes[i % sizes.size()].value() : 0;
-  return reshape(e, e.ints(values), e.type(indices).shape());
+/// The kernels take few types of index.
+ValueId indices_for(Export& e) {
+  const ValueId indices = e.operand(1);
+  if (e.is_constant(indices)) return e.as_int32(indices);
+  return e.type(indices).dtype == Dtype::Int32 ? indices : cast(e, indices, {Dtype::Int64});
 }
 
 bool write_gather(Export& e) {
   const auto* op = e.op<Gather>();
   if (op == nullptr) return false;
   if (op->batch_dims != 0) e.since(5);
-  return e.emit({e.operand(0), indices_for(e, {e.operand_type().dims[op->axis]})},
-                {{"axis", int64_t{op->axis}}, {"batch_dims", int64_t{op->batch_dims}}});
+  return e.emit({e.operand(0), indices_for(e)}, {{"axis", int64_t{op->axis}}, {"batch_dims", int64_t{op->batch_dims}}});
 }
 
-bool write_gather_nd(Export& e) {
-  if (e.op<GatherNd>() == nullptr) return false;
-  const Dims& table = e.operand_type().dims;
-  return e.emit({e.operand(0), indices_for(e, {table.begin(), table.begin() + e.operand_type(1).dims.back().value()})});
-}
+bool write_gather_nd(Export& e) { return e.op<GatherNd>() != nullptr && e.emit({e.operand(0), indices_for(e)}); }
 
 }  // namespace
 

@@ -6,8 +6,11 @@
 #include "formats/tflite/export.h"
 #include "formats/tflite/recurrent.h"
 #include "ops/image.h"
+#include "ops/indexing.h"
 #include "ops/numeric.h"
 #include "ops/shape.h"
+#include "passes/functions.h"
+#include "passes/indexing.h"
 
 namespace nnferry::tflite {
 namespace {
@@ -57,14 +60,30 @@ ValueId drop_empty_reduction(Rewriter& r, const Node& node) {
   return reduce != nullptr && reduce->axes.empty() ? cast(r, node.inputs[0], r.type(node.output())) : kNone;
 }
 
+/// SCATTER_ND only adds. The segment operators take the rest, row by row.
+ValueId expand_scatter(Rewriter& r, const Node& node) {
+  const auto* scatter = node.op.as<ScatterNd>();
+  if (scatter == nullptr || (scatter->kind == ScatterNd::Sum && r.type(node.inputs[1]).rank() > 1)) return kNone;
+  if (!scatters_rows(r, node)) return flatten_scatter(r, node);
+  if (scatter->kind != ScatterNd::Replace) return kNone;
+  return replace_rows(r, node.inputs[0], reshape(r, cast(r, node.inputs[1], {Dtype::Int32}), {-1}), node.inputs[2]);
+}
+
+ValueId expand_left_shift(Rewriter& r, const Node& node) {
+  return node.op.is<Binary>() && node.op.as<Binary>()->kind == Binary::ShiftLeft ? expand_shift(r, node) : kNone;
+}
+
 }  // namespace
 
 Rules target_rules() {
-  return cleanup_rules() + signal_rules() + Rules{rearrange_compact_weights, apply_conv_scale,     add_height,
-                                                  split_other_groups,        unfold_padding,       expand_other_clamps,
-                                                  expand_activation,         merge_broadcast_axes, drop_empty_reduction,
-                                                  transpose_as_reshape,      fit_recurrent,        carry_stacks,
-                                                  expand_expectation};
+  return cleanup_rules() + signal_rules() +
+         Rules{count_from_start, expand_scatter, sort_after_unique, expand_running_product} +
+         Rules{expand_function, expand_left_shift, expand_bit_logic} +
+         Rules{rearrange_compact_weights, apply_conv_scale,     add_height,
+               split_other_groups,        unfold_padding,       expand_other_clamps,
+               expand_activation,         merge_broadcast_axes, drop_empty_reduction,
+               transpose_as_reshape,      fit_recurrent,        carry_stacks,
+               expand_expectation};
 }
 
 }  // namespace nnferry::tflite

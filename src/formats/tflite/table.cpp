@@ -16,8 +16,9 @@ char axis_letter(int axis, int rank) { return "dhw"[axis + 3 - rank]; }
 const Rows& all_rows() {
   static const Rows rows = [] {
     Rows all;
-    for (const auto family : {convolution_rows, image_rows, signal_rows, detection_rows, elementwise_rows,
-                              reduction_rows, recurrent_rows, movement_rows, shape_rows, custom_rows, control_rows}) {
+    for (const auto family :
+         {convolution_rows, image_rows, signal_rows, detection_rows, elementwise_rows, reduction_rows, recurrent_rows,
+          movement_rows, shape_rows, indexing_rows, search_rows, algebra_rows, custom_rows, control_rows}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;

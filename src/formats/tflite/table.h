@@ -66,6 +66,9 @@ Rows recurrent_rows();
 Rows reduction_rows();
 Rows movement_rows();
 Rows shape_rows();
+Rows indexing_rows();
+Rows search_rows();
+Rows algebra_rows();
 Rows custom_rows();
 Rows control_rows();
 

@@ -1,6 +1,7 @@
+// Operators on the bits of elements.
 #pragma once
 
-#include "graph/op.h"
+#include "ops/builder.h"
 
 namespace nnferry {
 
@@ -12,5 +13,9 @@ struct Bitcast {
   Type infer(const Operands& in) const;
   static void evaluate(Inputs in, const Tensor& out);
 };
+
+ValueId with_bits_flipped(Builder& b, ValueId x);
+/// A shift that stops one bit short of the width of the type, as in TensorFlow and TFLite.
+ValueId shift_within_width(Builder& b, Binary::Kind kind, ValueId x, ValueId bits);
 
 }  // namespace nnferry

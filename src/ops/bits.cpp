@@ -1,6 +1,8 @@
-#include "ops/bitcast.h"
+#include "ops/bits.h"
 
 #include <cstring>
+
+#include "ops/idioms.h"
 
 namespace nnferry {
 
@@ -21,6 +23,17 @@ Type Bitcast::infer(const Operands& in) const {
 
 void Bitcast::evaluate(Inputs in, const Tensor& out) {
   std::memcpy(out.buffer().data(), in[0].buffer().data(), out.buffer().size());
+}
+
+ValueId with_bits_flipped(Builder& b, ValueId x) {
+  return b.binary(Binary::BitXor, x, b.constant(Tensor::scalar<int64_t>(-1).converted(b.type(x).dtype)));
+}
+
+ValueId shift_within_width(Builder& b, Binary::Kind kind, ValueId x, ValueId bits) {
+  const auto most = static_cast<double>(8 * element_size(b.type(x).dtype) - 1);
+  // As int64, since TFLite has a minimum of few unsigned types.
+  const ValueId limited = with_number(b, Binary::Min, cast(b, bits, {DataType::Int64}), most);
+  return b.binary(kind, x, cast(b, limited, b.type(bits)));
 }
 
 }  // namespace nnferry
