@@ -21,6 +21,7 @@ from harness import (
     run_tensorflow,
     sample,
 )
+from tflite_models import Model
 
 INT = np.int32
 
@@ -251,7 +252,11 @@ def test_bitcast(rng):
     model = freeze(lambda x: [tf.bitcast(x, dtype) for dtype in [tf.uint8, tf.int32, tf.int64]], [x])
     path, feeds = model.write(), named([x])
     written = tf.compat.v1.GraphDef.FromString(convert(path, target="converted.pb").read_bytes())
-    for got in run_nnferry(path, feeds), run_litert(convert(path), feeds), run_tensorflow(written, feeds, model.outputs):
+    for got in (
+        run_nnferry(path, feeds),
+        run_litert(convert(path), feeds),
+        run_tensorflow(written, feeds, model.outputs),
+    ):
         assert_close(got, model.run(feeds))
     assert "Bitcast: ONNX has no operator" in nnferry("convert", path, "converted.onnx", status=3)
 
@@ -260,7 +265,12 @@ def test_a_negative_index_is_an_error_as_in_tensorflow(rng):
     path = freeze(tf.gather, [sample(rng, 3), ints(0)]).write()
     np.savez("inputs.npz", x0=sample(rng, 3), x1=ints(-1))
     assert "the index -1 is outside" in nnferry("run", path, "inputs.npz", status=2)
-    assert inspect(convert(path, target="converted.pb"))["operators"].keys() <= {"Const", "GatherV2", "Placeholder", "Identity"}
+    assert inspect(convert(path, target="converted.pb"))["operators"].keys() <= {
+        "Const",
+        "GatherV2",
+        "Placeholder",
+        "Identity",
+    }
 
 
 def test_random_numbers_have_their_distribution():
@@ -320,3 +330,21 @@ def test_what_tensorflow_converts_to_tflite(rng):
     wanted = run_litert(path, named(inputs))
     assert_close(run_nnferry(path, named(inputs)), wanted)
     assert_close(run_litert(convert(path), named(inputs)), wanted)
+
+
+@pytest.mark.parametrize("kind", ["float32", "hybrid", "int4"])
+def test_embedding_lookup(rng, kind):
+    m = Model(rng)
+    ids = m.input([3], "int32", values=ints(4, 0, 4))
+    values = rng.integers(-7, 8, (5, 6)).astype(np.int8)
+    nibbles, scales = values.ravel().astype(np.uint8) & 15, (rng.uniform(1, 2, 5), [0] * 5)
+    if kind == "int4":
+        table = m.tensor([5, 6], "int4", scales, 0, nibbles[::2] | nibbles[1::2] << 4)
+    else:
+        table = m.constant(values, scales) if kind == "hybrid" else m.constant(values.astype(np.float32))
+    m.op("EMBEDDING_LOOKUP", [ids, table], dtype="float32")
+    path = m.write()
+    wanted = run_litert(path, m.feeds)
+    assert_close(run_nnferry(path, m.feeds), wanted)
+    assert_close(run_litert(convert(path), m.feeds), wanted)
+    assert_close(run_onnxruntime(convert(path, target="converted.onnx"), m.feeds), wanted)

@@ -83,6 +83,7 @@ def test_operator(rng, result, body, batch):
 
 
 def test_positions_are_not_normalised_again(rng):
-    path = write("(float[3, 4] x) => (float[3, 4] y) { i = ArgMax<axis=1, keepdims=0>(x) y = Gather(t, i) }",
-                 t=sample(rng, 4, 4))
+    path = write(
+        "(float[3, 4] x) => (float[3, 4] y) { i = ArgMax<axis=1, keepdims=0>(x) y = Gather(t, i) }", t=sample(rng, 4, 4)
+    )
     assert check(path, {"x": sample(rng, 3, 4)}) == {"ARG_MAX": 1, "GATHER": 1}

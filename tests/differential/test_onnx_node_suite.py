@@ -11,9 +11,14 @@ from onnx.backend.test.case.node import collect_testcases
 
 LEAST_PASSING = 1180
 # Operands that hold axes, sizes and the like, which models have as constants: the position of the first.
-CONSTANT_FROM = {"ConstantOfShape": 0, "Range": 0} | dict.fromkeys(
-    ["Dropout", "Expand", "Pad", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "Unsqueeze", "Upsample"], 1
-) | dict.fromkeys(["Col2Im", "CumProd", "CumSum"], 1)
+CONSTANT_FROM = (
+    {"ConstantOfShape": 0, "Range": 0}
+    | dict.fromkeys(
+        ["Dropout", "Expand", "Pad", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "Unsqueeze", "Upsample"],
+        1,
+    )
+    | dict.fromkeys(["Col2Im", "CumProd", "CumSum"], 1)
+)
 
 
 def array(value):

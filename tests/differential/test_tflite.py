@@ -221,13 +221,13 @@ def test_unreadable_weights_are_shown_and_not_run(rng, field, value, word):
 def test_all_unsupported_operators_are_listed(rng):
     m = Model(rng)
     x = m.input([2, 4])
-    m.op("CUMSUM", [m.op("CUSTOM", [x]), m.ints(0)])
+    m.op("LSH_PROJECTION", [m.op("CUSTOM", [x]), m.ints(0)])
     m.file.operatorCodes[0].customCode = "Mystery"
     outputs = m.graph.outputs
     m.op("FULLY_CONNECTED", [x, m.parameter([3, 4])], "FullyConnected", quantSpec=[1])
     m.graph.outputs = outputs + m.graph.outputs
     said = nnferry("bench", m.write(), status=3)
-    assert all(word in said for word in ("CUSTOM:Mystery", "CUMSUM", "FULLY_CONNECTED: its attribute number 5"))
+    assert all(word in said for word in ("CUSTOM:Mystery", "LSH_PROJECTION", "FULLY_CONNECTED: its attribute number 5"))
 
 
 def test_all_that_litert_has_no_kernel_for_is_refused(rng):

@@ -63,7 +63,7 @@ TEST(TfLiteFormat, ConvolutionsThatItLacksAreComposed) {
 TEST(TfLiteFormat, WhatItCannotExpressIsRefusedAtOnceBeforeTheFirstByte) {
   Builder b;
   const ValueId pooled = b.add(Pool{Pool::Average, {{{2}, {2}, {2}}}}, {input(b, {1, 5, 5, 5, 1})});
-  const Graph graph = b.finish({{"y", b.unary(Unary::Erf, pooled)}});
+  const Graph graph = b.finish({{"y", b.unary(Unary::Erf, b.add(Cast{{DataType::Float64}}, {pooled}))}});
   EXPECT_THAT([&] { tflite::format().write({graph}, [](std::string_view) { FAIL(); }); },
               ThrowsMessage<Unsupported>(AllOf(HasSubstr("AveragePool"), HasSubstr("Erf"))));
 }
