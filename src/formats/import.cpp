@@ -41,7 +41,11 @@ void note_unknown_operators(const Node& node, const Format& format, Refusals& re
 class Lowering {
  public:
   Lowering(const Graph& source, const Format& format, LoweringOptions options)
-      : builder(options.weights), options_(std::move(options)), format_(format), top_{source} {
+      : builder(options.weights),
+        variables(builder, options.used_elsewhere),
+        options_(std::move(options)),
+        format_(format),
+        top_{source} {
     for (const Port& port : source.inputs) {
       const Type& type = source.type(port.value);
       if (type.ranked) top_.mapped[port.value] = builder.input(port, type);
@@ -82,7 +86,7 @@ class Lowering {
     }
     if (top_.first_skipped != nullptr)
       fail("{} reads a tensor that nothing computes or feeds", top_.first_skipped->place());
-    return variables.finish(std::move(outputs), options_.used_elsewhere, options_.used_here);
+    return variables.finish(std::move(outputs), options_.used_here);
   }
 
   const Type& type(ValueId id) const {
@@ -90,7 +94,7 @@ class Lowering {
   }
 
   Builder builder;
-  Variables variables{builder};
+  Variables variables;
 
  private:
   void translate(Scope& scope, const Node& node) {

@@ -70,6 +70,11 @@ void Variables::declare(const std::string& name, Tensor first) {
   declared_.emplace(name, Declared{std::move(first), before_run});
 }
 
+void Variables::declare_unassigned(const std::string& name, Tensor first) {
+  if (elsewhere_.assigned.contains(name)) return declare(name, std::move(first));
+  assign(name, b_.constant(std::move(first)));
+}
+
 ValueId Variables::read(const std::string& name) {
   if (const auto assigned = current_.find(name); assigned != current_.end()) return assigned->second;
   const auto declared = declared_.find(name);
@@ -151,7 +156,12 @@ ValueIds Variables::loop(ValueId start, const ValueIds& first,
   }
 }
 
-Graph Variables::finish(std::vector<Port> outputs, const VariableUse& elsewhere, VariableUse* here) {
+Graph Variables::finish(std::vector<Port> outputs, VariableUse* here) {
+  for (const auto& [name, value] : current_) {
+    if (declared_.contains(name)) continue;
+    if (elsewhere_.assigned.contains(name)) refuse("the variable \"{}\" cannot be shared between signatures", name);
+    if (here != nullptr) here->read.insert(name);
+  }
   if (declared_.empty()) return b_.finish(std::move(outputs));
   std::vector<Tensor> state;
   const std::vector<Port>& inputs = b_.graph().inputs;
@@ -161,7 +171,7 @@ Graph Variables::finish(std::vector<Port> outputs, const VariableUse& elsewhere,
   }
   Graph graph = b_.finish(std::move(outputs));
   graph.state = std::move(state);
-  drop_unread_state(graph, elsewhere, here);
+  drop_unread_state(graph, elsewhere_, here);
   for (size_t i = 1; i <= graph.state.size(); ++i) {
     const Port& port = graph.inputs[graph.inputs.size() - i];
     const Type &before = graph.type(port.value), &after = graph.type(graph.outputs[graph.outputs.size() - i].value);

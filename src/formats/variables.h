@@ -20,10 +20,13 @@ struct VariableUse {
 
 class Variables {
  public:
-  explicit Variables(Builder& builder) : b_(builder) {}
+  /// What other signatures use counts as if other runs of this graph did so.
+  explicit Variables(Builder& builder, VariableUse elsewhere = {}) : b_(builder), elsewhere_(std::move(elsewhere)) {}
 
   /// Gives a variable its value before the first run. Only the first call for a name counts.
   void declare(const std::string& name, Tensor first);
+  /// For one that this graph never assigns: it reads as a constant, unless another signature assigns it.
+  void declare_unassigned(const std::string& name, Tensor first);
   /// Whether it was declared or has been assigned.
   bool has_value(const std::string& name) const { return declared_.contains(name) || current_.contains(name); }
   ValueId read(const std::string& name);
@@ -38,8 +41,7 @@ class Variables {
   ValueIds loop(ValueId start, const ValueIds& first, const std::function<Iteration(const ValueIds&)>& iterate);
 
   /// The graph with its state. A variable that never changes is a constant, and one that no output depends on is gone.
-  /// What is used `elsewhere` counts as if other runs of this graph did so.
-  Graph finish(std::vector<Port> outputs, const VariableUse& elsewhere = {}, VariableUse* here = nullptr);
+  Graph finish(std::vector<Port> outputs, VariableUse* here = nullptr);
 
  private:
   using Values = std::map<std::string, ValueId>;
@@ -52,6 +54,7 @@ class Variables {
   void take_assigned(const std::vector<std::string>& assigned, ValueIds& values, size_t first);
 
   Builder& b_;
+  VariableUse elsewhere_;
   std::map<std::string, Declared> declared_;
   Values current_;  ///< Of the variables that have been assigned.
 };

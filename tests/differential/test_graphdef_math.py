@@ -57,8 +57,7 @@ def test_binary(rng, name, dtype):
     def build(a, b):
         return [call(name, a, b), call(name, b, a), call(name, a, dtype(-3)), call(name, dtype(7), a)]
 
-    narrow_only = name in ("Div", "FloorDiv", "TruncateDiv", "TruncateMod", "Mod", "SquaredDifference")
-    check(build, a, b, refusal="int64" if narrow_only and dtype == np.int64 else None)
+    check(build, a, b)
 
 
 def test_division_that_guards_zero(rng):

@@ -232,11 +232,11 @@ def test_all_unsupported_operators_are_listed(rng):
 
 def test_all_that_litert_has_no_kernel_for_is_refused(rng):
     m = Model(rng, "int64")
-    x, deep = m.input([3]), m.input([2] * 5, "float32")
-    m.graph.outputs = [m.op("ABS", [x]), m.op("POW", [deep, m.input([2, 1, 2, 1], "float32")], dtype="float32")]
+    x, deep = m.input([3]), m.input([2] * 6, "float32")
+    m.graph.outputs = [m.op("POW", [x, x]), m.op("BATCH_MATMUL", [deep, deep], "BatchMatMul", dtype="float32")]
     said = nnferry("convert", m.write(), "converted.tflite", status=3)
-    assert "ABS does not take int64" in said
-    assert "POW takes ranks up to 4" in said
+    assert "POW does not take int64" in said
+    assert "BATCH_MATMUL takes ranks up to 5" in said
 
 
 @pytest.mark.parametrize("quantised", [False, True])

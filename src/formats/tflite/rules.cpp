@@ -2,9 +2,11 @@
 #include "passes/rules.h"
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "formats/tflite/export.h"
 #include "formats/tflite/recurrent.h"
+#include "formats/tflite/rules_limits.h"
 #include "ops/image.h"
 #include "ops/indexing.h"
 #include "ops/numeric.h"
@@ -55,6 +57,24 @@ ValueId merge_broadcast_axes(Rewriter& r, const Node& node) {
   return reshape(r, r.rebuild(node, {operand(0), operand(1)}), result.shape());
 }
 
+/// Conv(x * c) = c * Conv(x), for one number c, which then goes into the weights.
+ValueId absorb_input_factor(Rewriter& r, const Node& node) {
+  const Node* product = node.op.is<Conv>() ? r.sole_producer<Binary>(node.inputs[0]) : nullptr;
+  if (product == nullptr || product->op.as<Binary>()->kind != Binary::Mul) return kNone;
+  const ValueId x = product->inputs[0], weights = node.inputs[Conv::kWeights], scale = node.input(Conv::kScale);
+  const auto factor = static_cast<float>(r[product->inputs[1]].uniform_value().value_or(0));
+  if (!std::isnormal(factor) || r.type(x) != r.type(product->output()) || r.type(x).dtype != Dtype::Float32 ||
+      r.type(weights).dtype != Dtype::Float32 || !r.is_constant(weights) || !r.has_one_use(weights)) {
+    return kNone;
+  }
+  const ValueId factors = r.constant(Tensor::of(std::vector(r.type(node.output()).dims.back().value(), factor)));
+  ValueIds inputs = node.inputs;
+  inputs.resize(std::max<size_t>(inputs.size(), Conv::kScale + 1), kNone);
+  inputs[0] = x;
+  inputs[Conv::kScale] = scale == kNone ? factors : r.binary(Binary::Mul, scale, factors);
+  return r.rebuild(node, inputs);
+}
+
 ValueId drop_empty_reduction(Rewriter& r, const Node& node) {
   const auto* reduce = node.op.as<Reduce>();
   return reduce != nullptr && reduce->axes.empty() ? cast(r, node.inputs[0], r.type(node.output())) : kNone;
@@ -79,11 +99,12 @@ Rules target_rules() {
   return cleanup_rules() + signal_rules() +
          Rules{count_from_start, expand_scatter, sort_after_unique, expand_running_product} +
          Rules{expand_function, expand_left_shift, expand_bit_logic} +
-         Rules{rearrange_compact_weights, apply_conv_scale,     add_height,
-               split_other_groups,        unfold_padding,       expand_other_clamps,
-               expand_activation,         merge_broadcast_axes, drop_empty_reduction,
-               transpose_as_reshape,      fit_recurrent,        carry_stacks,
-               expand_expectation};
+         Rules{absorb_input_factor,  rearrange_compact_weights, apply_conv_scale,
+               add_height,           split_other_groups,        unfold_padding,
+               expand_other_clamps,  expand_activation,         merge_broadcast_axes,
+               drop_empty_reduction, transpose_as_reshape,      fit_recurrent,
+               carry_stacks,         expand_expectation} +
+         kernel_limit_rules();
 }
 
 }  // namespace nnferry::tflite
