@@ -23,6 +23,7 @@ ValueId behind_reshapes(const Builder& b, ValueId id) {
 
 /// Whether `result` is plainly `list` with `item` in place of one entry: a concatenation of that and of two slices.
 bool replaces_entry(const Builder& b, ValueId result, ValueId list, ValueId item, int64_t index) {
+  if (behind_reshapes(b, result) == item) return b.type(result) == b.type(list);
   const Node* joined = b.producer<Concat>(behind_reshapes(b, result));
   if (joined == nullptr || joined->op.as<Concat>()->axis != 0 || joined->inputs.size() != 3 ||
       b.type(joined->output()) != b.type(list) || behind_reshapes(b, joined->inputs[1]) != item)
@@ -36,6 +37,20 @@ bool replaces_entry(const Builder& b, ValueId result, ValueId list, ValueId item
            b[slice->inputs[1]].entries()[0] == first && b.type(slice->output()) == wanted;
   };
   return holds(joined->inputs[0], 0, index) && holds(joined->inputs[2], index + 1, count);
+}
+
+/// Whether it only moves elements, at positions that it at most shifts by 1 or compares with the -1 that means "to the
+/// end". What holds of the first few steps then holds of all.
+bool treats_all_steps_alike(const Graph& graph) {
+  return std::ranges::all_of(graph.nodes, [&](const Node& node) {
+    const auto* binary = node.op.as<Binary>();
+    if (binary == nullptr) return node.op.is<Reshape, Slice, Concat, ShapeOf, Select>();
+    const auto is_small = [&](ValueId id) {
+      const Tensor& values = graph.values[id].constant;
+      return values.size() == 0 || std::abs(to_vector<double>(values)[0]) <= 1;  // the first entry is for the steps
+    };
+    return (binary->kind == Add || binary->kind == Equal) && std::ranges::all_of(node.inputs, is_small);
+  });
 }
 
 class LoopReader {
@@ -113,16 +128,32 @@ class LoopReader {
   ValueId limit_of(ValueId condition, int depth = 0) {
     if (const Node* both = body_.binary(And, condition); both != nullptr && depth < 2) {
       const ValueId one = limit_of(both->inputs[0], depth + 1), other = limit_of(both->inputs[1], depth + 1);
-      return one == kNone || other == kNone ? kNone : r_.binary(Min, one, other);
+      if (one == kNone || other == kNone) return kNone;
+      return r_[one].entries() == r_[other].entries() ? one : r_.binary(Min, one, other);
     }
     const Node* less = body_.binary(Less, condition);
     return less != nullptr && counters_.contains(predecessor(less->inputs[0])) ? outside(less->inputs[1]) : kNone;
   }
 
+  /// Whether a condition outside the loop is that a size is above 0.
+  bool is_not_empty(ValueId condition, ValueId size) const {
+    const Node* test = r_.producer<Binary>(condition);
+    const auto is_leaf = [&](ValueId id) {
+      const Node* less = r_.producer<Binary>(id);
+      return less != nullptr && less->op.as<Binary>()->kind == Less && r_[less->inputs[0]].uniform_value() == 0 &&
+             r_[less->inputs[1]].entries() == r_[size].entries();
+    };
+    const bool is_pair = test != nullptr && test->op.as<Binary>()->kind == And;
+    return r_[size].tracked && (is_pair ? std::ranges::all_of(test->inputs, is_leaf) : is_leaf(condition));
+  }
+
   bool read_steps() {
     const ValueId limit = limit_of(body_.graph.outputs[0].value);
     if (limit == kNone || (lengths_ != kNone && outside(lengths_) == kNone)) return false;
-    steps_ = r_.add(Select{}, {node_.inputs[0], with_number(r_, Max, limit, 1), r_.scalar_like(limit, 0)});
+    const ValueId start = node_.inputs[0];
+    steps_ = is_not_empty(start, limit)
+                 ? limit
+                 : r_.add(Select{}, {start, with_number(r_, Max, limit, 1), r_.scalar_like(limit, 0)});
     return true;
   }
 
@@ -182,40 +213,45 @@ class LoopReader {
     return known != sequences_.end() ? known->second : kNone;
   }
 
-  /// The last value of a carried tensor into which each step writes a layer's result: to that step's entry, or to the
-  /// only one. To be sure of that, its part of the body is built for each step, which folds the arithmetic on
-  /// positions.
+  /// The last value of a carried tensor into which each step writes a layer's result: to its own entry, or the only
+  /// one.
   ValueId filled_list(size_t i) {
-    constexpr int64_t kMostSteps = 4096;
     const Type list = r_.type(first(i));
     const Dim steps = r_[steps_].entries()[0];
-    if (lengths_ != kNone || list.encoding() != kFloat32 || list.rank() != 3 || !steps.known() || steps == 0 ||
-        steps.value() > kMostSteps || (list.dims[0] != steps && list.dims[0] != 1))
+    const bool keeps_last = list.rank() == 3 && list.dims[0] == 1 && steps.known() && steps.value() > 1;
+    if (lengths_ != kNone || list.encoding() != kFloat32 || list.rank() != 3 || (list.dims[0] != steps && !keeps_last))
       return kNone;
     for (const auto& [item, sequence] : sequences_) {
-      Graph writing = body_.graph;
-      writing.inputs.push_back({"item", item});
-      writing.outputs = {{"list", after(i)}};
-      writing.prune();
-      int64_t step = 0;
-      while (step < steps.value() && writes_item(writing, i, step, list.dims[0].value())) ++step;
-      if (step == steps.value()) return list.dims[0] == steps ? sequence : slice_axis(r_, sequence, 0, -1, Slice::kFar);
+      if (writes_in_order(i, item, keeps_last))
+        return keeps_last ? slice_axis(r_, sequence, 0, -1, Slice::kFar) : sequence;
     }
     return kNone;
   }
 
-  bool writes_item(const Graph& writing, size_t list, int64_t step, int64_t entries) const {
-    const Type& item = writing.type(writing.inputs.back().value);
-    Builder b;
-    ValueIds inputs;
-    for (size_t i = 0; i < body_.graph.inputs.size(); ++i) {
-      const Type own = i == list ? Type(kFloat32, {entries, item.dims[0], item.dims[1]}) : type(before(i));
-      inputs.push_back(counters_.contains(before(i)) ? b.constant(Tensor::scalar(static_cast<int32_t>(step)))
-                                                     : b.parameter(own));
+  /// Converters spell the positions of such a write in many ways. Built for one step of known sizes, they all fold.
+  bool writes_in_order(size_t list, ValueId item, bool to_one_entry) const {
+    constexpr int64_t kStepsTried = 4, kBatch = 3, kEntries = 1 << 20;  // the last two stand in for open sizes
+    Graph writing = body_.graph;
+    writing.inputs.push_back({"item", item});
+    writing.outputs = {{"list", after(list)}};
+    writing.prune();
+    if (!treats_all_steps_alike(writing)) return false;
+    const Dim stated = r_.type(first(list)).dims[1].known() ? r_.type(first(list)).dims[1] : type(item).dims[0];
+    const Dim batch = stated.known() ? stated : Dim(kBatch), units = type(item).dims[1];
+    const Dim count = r_.type(first(list)).dims[0];
+    const int64_t entries = count.known() ? count.value() : kEntries;
+    for (int32_t step = 0; step < (to_one_entry ? kStepsTried : std::clamp<int64_t>(entries, 1, kStepsTried)); ++step) {
+      Builder b;
+      ValueIds inputs;
+      for (const Port& port : body_.graph.inputs)
+        inputs.push_back(counters_.contains(port.value) ? b.constant(Tensor::scalar(step))
+                                                        : b.parameter(type(port.value)));
+      inputs[list] = b.parameter({kFloat32, {entries, batch, units}});
+      inputs.push_back(b.parameter({kFloat32, {batch, units}}));
+      if (!replaces_entry(b, inline_graph(b, writing, inputs)[0], inputs[list], inputs.back(), to_one_entry ? 0 : step))
+        return false;
     }
-    inputs.push_back(b.parameter(item));
-    const ValueId result = inline_graph(b, writing, inputs)[0];
-    return replaces_entry(b, result, inputs[list], inputs.back(), entries == 1 ? 0 : step);
+    return true;
   }
 
   Rewriter& r_;
