@@ -49,17 +49,24 @@ def run_tensorflow(graph_def, feeds, outputs):
 
 def run_litert(path, feeds, plain=False):
     """`plain` picks LiteRT's reference kernels in place of those that its users get."""
+    return next(run_litert_repeatedly(path, [feeds], plain))
+
+
+def run_litert_repeatedly(path, runs, plain=False):
+    """In one interpreter, which keeps its state from run to run."""
     kernels = OpResolverType.BUILTIN_REF if plain else OpResolverType.AUTO
     interpreter = Interpreter(model_path=str(path), num_threads=1, experimental_op_resolver_type=kernels)
-    inputs = interpreter.get_input_details()
-    for tensor in inputs:
-        if tuple(tensor["shape"]) != feeds[tensor["name"]].shape:
+    for count, feeds in enumerate(runs):
+        inputs = interpreter.get_input_details()
+        resized = [tensor for tensor in inputs if tuple(tensor["shape"]) != feeds[tensor["name"]].shape]
+        for tensor in resized:
             interpreter.resize_tensor_input(tensor["index"], feeds[tensor["name"]].shape, strict=True)
-    interpreter.allocate_tensors()
-    for tensor in inputs:
-        interpreter.set_tensor(tensor["index"], feeds[tensor["name"]])
-    interpreter.invoke()
-    return {tensor["name"]: litert_result(interpreter, tensor) for tensor in interpreter.get_output_details()}
+        if resized or count == 0:
+            interpreter.allocate_tensors()
+        for tensor in inputs:
+            interpreter.set_tensor(tensor["index"], feeds[tensor["name"]])
+        interpreter.invoke()
+        yield {tensor["name"]: litert_result(interpreter, tensor) for tensor in interpreter.get_output_details()}
 
 
 def litert_result(interpreter, tensor):
