@@ -262,7 +262,7 @@ def test_kirin(rng):
     window = {"strides": [2, 2], "pad_mode": 6, "format": 1, "relu_flag": True, "relu_mode": 2}
     y = g.add("Convolution", y, g.const(w, dtype="float32"), QuantizeInfo=quantised, **window)
     y = g.add("BNInference", y, *map(g.const, vectors), format=1)
-    y = g.add("Reshape", g.add("PoolingD", y, mode=1, global_pooling=True, format=1), out=((1, 4),))
+    y = g.add("Reshape", g.add("PoolingD", y, mode=1, global_pooling=True, format=1), shape=[-1, 4])
     y = g.add("MatMul", y, g.const(dense), out=((1, 5),), transpose_x2=False)
     path = g.om(y, "kirin")
     assert inspect(path)["format"] == "kirin"

@@ -26,6 +26,7 @@ CASES = {
     "ResizeBilinearV2": lambda x: tf.image.resize(x, (7, 9)),
     "ResizeNearestNeighborV2": lambda x: tf.image.resize(x, (7, 9), "nearest"),
     "LeakyRelu": lambda x: tf.nn.leaky_relu(x, 0.1),
+    "Erf": tf.nn.gelu,
     "LogSoftmaxV2": lambda x: tf.nn.log_softmax(x) / (2 + tf.nn.softmax(x, 1)),
     "StridedSlice": lambda x: tf.concat([x[:, ::-2, 1:, 0], x[:, :1, :-1, -1]], 1),
     "MirrorPad": lambda x: tf.pad(tf.pad(x, [[0, 0], [1, 2], [0, 1], [0, 0]], "REFLECT"), [[0, 1]] * 4, "CONSTANT", 3),

@@ -11,7 +11,7 @@ bool is_note(std::string_view name) {
   static const std::set<std::string_view> kNames{
       // From the source framework.
       "T", "Tidx", "Index", "Tshape", "Tpaddings", "Tperm", "Tlen", "Tdim", "Taxis", "Tindices", "Tparams", "SrcT",
-      "DstT", "output_type", "use_cudnn_on_gpu", "transpose_a", "transpose_b", "framework_type", "original_type",
+      "output_type", "use_cudnn_on_gpu", "transpose_a", "transpose_b", "framework_type", "original_type",
       "original_op_names", "has_bias", "has_bias_value", "bias_term", "input_names", "output_names",
       "IsFeatureMapOutput", "IsFeatureMapInputList",
       // From Ascend's compiler.
@@ -25,7 +25,7 @@ bool is_note(std::string_view name) {
       "version", "inferred_format", "original_format", "filter_format", "NCHW_to_NHWC", "NHWC_to_NCHW", "NHWC_FORMAT",
       "TF_DECONV", "broacast_real_dim_cnt", "to_be_deleted", "out_n", "out_c", "out_h", "out_w", "nan_opt",
       "ignore_pred_format"};
-  static constexpr std::array kStarts{"_", "atomic_", "continuous_", "pass_name", "tbe_", "tvm_", "workspace", "aipp_"};
+  static constexpr std::array kStarts{"atomic_", "continuous_", "pass_name", "tbe_", "tvm_", "workspace", "aipp_"};
   return kNames.contains(name) || name.ends_with("_kernelname") || name.ends_with("_pattern") ||
          std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
 }
@@ -66,6 +66,7 @@ Attributes attributes_of(const pb::Op& op) {
   Attributes attributes;
   for (const pb::Entry& entry : op.attr()) {
     const std::string& name = entry.key();
+    if (name.starts_with('_')) continue;  // GE's own, which leaves such names free for the codec
     if (has_list ? !defining.contains(name) : is_note(name) || name == op.name() + "_type") continue;
     if (!entry.value().has_func()) attributes[name] = from_value(entry.value());
     for (const pb::Entry& member : entry.value().func().attr())

@@ -1,6 +1,5 @@
 #include "formats/ascend/container.h"
 
-#include <cstring>
 #include <map>
 
 #include "graph/message.h"
@@ -60,8 +59,8 @@ std::string_view part(std::string_view bytes, uint64_t offset, uint64_t size) {
 
 template <class T>
 T number_at(std::string_view bytes, uint64_t offset) {
-  T value;
-  std::memcpy(&value, part(bytes, offset, sizeof(T)).data(), sizeof(T));
+  T value{};
+  part(bytes, offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }
 

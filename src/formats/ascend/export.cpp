@@ -1,6 +1,7 @@
 #include "formats/ascend/export.h"
 
 #include <algorithm>
+#include <numbers>
 
 #include "ops/shape.h"
 #include "passes/rules.h"
@@ -17,9 +18,14 @@ ValueId expand_other_clamps(Rewriter& r, const Node& node) {
   return clamp == nullptr || *clamp == Clamp::relu() || *clamp == Clamp::relu6() ? kNone : expand_clamp(r, node);
 }
 
-/// GE does not state which of the two forms its Gelu computes.
+/// GE does not state which of the two forms its Gelu computes. The exact one is spelt with Erf, as exporters do.
 ValueId expand_gelu(Rewriter& r, const Node& node) {
-  return node.op.is<Unary>() && node.op.as<Unary>()->kind != Unary::HardSwish ? expand_gate(r, node) : kNone;
+  using enum Binary::Kind;
+  const auto* unary = node.op.as<Unary>();
+  if (unary == nullptr || unary->kind == Unary::HardSwish) return kNone;
+  if (unary->kind != Unary::Gelu) return expand_gate(r, node);
+  const ValueId x = node.inputs[0], erf = r.unary(Unary::Erf, with_number(r, Div, x, std::numbers::sqrt2));
+  return with_number(r, Mul, r.binary(Mul, x, with_number(r, Add, erf, 1)), 0.5);
 }
 
 Rules target_rules() {

@@ -127,13 +127,13 @@ bool is_tiled(std::string_view layout) {
 
 Attributes review_attributes(const View& from, const View& to) {
   Attributes attributes;
-  put(attributes, "from", from);
-  put(attributes, "to", to);
+  put(attributes, "_from", from);
+  put(attributes, "_to", to);
   return attributes;
 }
 
 ValueId review(Import& n) {
-  const View from = take(n, "from"), to = take(n, "to");
+  const View from = take(n, "_from"), to = take(n, "_to");
   const ValueId bytes = from.is_tiled() ? tile(n.b, n[0], from) : n[0];
   return to.is_tiled() ? untile(n.b, bytes, to) : reshape(n.b, bytes, to.logical);
 }

@@ -111,10 +111,8 @@ ValueId read_swish(Import& n) {
 
 ValueId read_cast(Import& n) {
   expect(n, "truncate", 0);
-  const int64_t number = n.get<int64_t>("dst_type");
-  const DataType dtype = from_attribute(number);
-  if (dtype == DataType::Unknown) refuse("the type {} is not supported", number);
-  return cast(n.b, required(n, 0), {dtype == DataType::Float16 && n.has(kNarrowed) ? DataType::Float32 : dtype});
+  n.ignore("DstT");  // TensorFlow's name for the same
+  return cast_to(n, n.get<int64_t>("dst_type"));
 }
 
 ValueId read_select(Import& n) {
@@ -251,6 +249,12 @@ Rows elementwise_rows() {
     rows.emplace_back(name + "D", reducing(kind));
   }
   return rows;
+}
+
+ValueId cast_to(Import& n, int64_t type_number) {
+  const DataType dtype = from_attribute(type_number);
+  if (dtype == DataType::Unknown) refuse("the type {} is not supported", type_number);
+  return cast(n.b, required(n, 0), {dtype == DataType::Float16 && n.has(kNarrowed) ? DataType::Float32 : dtype});
 }
 
 const std::map<std::string, Reduce::Kind>& reductions() {

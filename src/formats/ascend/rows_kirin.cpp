@@ -220,15 +220,8 @@ ValueId read_softmax(Import& n) {
 }
 
 ValueId read_cast(Import& n) {
-  for (const char* name : {"src_dtype", "dst_dtype"}) n.ignore(name);  // the descriptors say the same
-  const DataType dtype = n.declared().dtype;
-  return cast(n.b, required(n, 0), {dtype == DataType::Float16 ? DataType::Float32 : dtype});
-}
-
-ValueId read_reshape(Import& n) {
-  for (const char* name : {"shape", "axis", "num_axes"}) n.ignore(name);  // they have led to the stated shape
-  if (n.declared().rank() == 0) refuse("it does not state its shape");
-  return reshape(n.b, required(n, 0), n.declared().shape());
+  n.ignore("src_dtype");
+  return cast_to(n, n.get<int64_t>(n.has("DstT") ? "DstT" : "dst_dtype"));
 }
 
 /// The image preprocessor, with the settings in the file, as long as those only turn grey pixels into floats.
@@ -272,8 +265,6 @@ Rows kirin_rows() {
       row("Cast", read_cast),
       row("CastT", read_cast),
       row("Permute", [](Import& n) { return transpose(n.b, required(n, 0), n.get<Ints>("order")); }),
-      row("Reshape", read_reshape),
-      row("Flatten", read_reshape),
       row("Aipp", read_aipp),
       row("AippConfig", read_aipp_config),
   };

@@ -41,17 +41,18 @@ ValueId read_trans_data(Import& n) {
 
 /// As in Caffe, the new sizes may replace only some axes, and a 0 copies a size.
 ValueId read_reshape(Import& n) {
-  n.ignore("shape");
+  n.ignore("shape");  // where the input has it too
+  const ValueId shape = list_value(n, 1, "shape");
   const ValueId x = required(n, 0);
   const Dims dims = n.b.type(x).dims;
   const int64_t rank = std::ssize(dims), axis = integer(n, "axis", 0), count = integer(n, "num_axes", -1);
   const int64_t first = axis < 0 ? axis + rank + 1 : axis;
   require(first >= 0 && first <= rank && count >= -1 && count <= rank - first, "its axes lie outside {}", dims);
   const int64_t end = count == -1 ? rank : first + count;
-  const Dims sizes = n.b[n[1]].entries();
+  const Dims sizes = n.b[shape].entries();
   const bool copies = !flag(n, "allowzero") && std::ranges::count(sizes, Dim(0)) > 0;
-  if (!copies && first == 0 && end == rank) return n.b.add(Reshape{}, {x, n[1]});
-  const ValueId own = n.b.add(ShapeOf{}, {x}), asked = cast(n.b, reshape(n.b, n[1], {-1}), {DataType::Int32});
+  if (!copies && first == 0 && end == rank) return n.b.add(Reshape{}, {x, shape});
+  const ValueId own = n.b.add(ShapeOf{}, {x}), asked = cast(n.b, reshape(n.b, shape, {-1}), {DataType::Int32});
   ValueIds parts{slice_axis(n.b, own, 0, 0, first)};
   for (int64_t i = 0; i < std::ssize(sizes); ++i)
     parts.push_back(copies && sizes[i] == 0 ? entry(n.b, own, first + i) : entry(n.b, asked, i));

@@ -33,9 +33,10 @@ double number(Import& n, std::string_view name) {
 /// Kirin has these as Ascend does, but for attributes that its converter puts on any op.
 Rows borrowed_by_kirin() {
   Rows rows;
-  for (const char* name : {"Add",     "Sub",    "Mul",     "RealDiv", "Maximum", "Minimum",  "Neg",       "Exp",
-                           "Log",     "Sqrt",   "Rsqrt",   "Square",  "Floor",   "Ceil",     "HardSwish", "ClipByValue",
-                           "ConcatD", "SplitD", "Eltwise", "Const",   "Data",    "NetOutput"}) {
+  for (const char* name :
+       {"Add",     "Sub",     "Mul",     "RealDiv",   "Maximum", "Minimum",   "Neg",         "Exp",     "Log",
+        "Sqrt",    "Rsqrt",   "Square",  "Floor",     "Ceil",    "HardSwish", "ClipByValue", "ConcatD", "SplitD",
+        "Eltwise", "Reshape", "Flatten", "FlattenV2", "Const",   "Data",      "NetOutput"}) {
     const Reader& read = ascend_table().at(name).read;
     rows.emplace_back(name, Reader([&read](Import& n) {
                         n.ignore("format");
