@@ -3,8 +3,19 @@
 import numpy as np
 import onnx
 import pytest
-from harness import assert_close, check_as_onnx, nnferry, run_nnferry, run_onnxruntime, sample
+from harness import (
+    assert_close,
+    check_as_onnx,
+    convert,
+    inspect,
+    nnferry,
+    run_litert_repeatedly,
+    run_nnferry,
+    run_onnxruntime,
+    sample,
+)
 from onnx import TensorProto, helper, numpy_helper
+from onnx_models import write
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 OPERANDS = ["x", "w", "r", "b", "lengths", "h", "c", "p"]
@@ -75,3 +86,47 @@ def test_parameters_on_which_runtimes_disagree_must_be_given(rng):
     feeds, _ = layer(rng, "GRU", activations=["Sigmoid", "ThresholdedRelu"])[0]
     np.savez("inputs.npz", **feeds)
     assert "runtimes disagree on ThresholdedRelu" in nnferry("run", "model.onnx", "inputs.npz", status=3)
+
+
+LSTM, RNN = "UNIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE_RNN"
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "attributes", "operator"),
+    [
+        ("LSTM", "", {"results": 1}, LSTM),
+        ("LSTM", "b h c p", BOTH, LSTM),
+        ("LSTM", "b", {"activations": ["Sigmoid", "Relu", "Relu"]}, LSTM),
+        ("RNN", "b h", BOTH, RNN),
+        ("LSTM", "b h c lengths", BOTH | {"clip": 0.7}, "WHILE"),
+        ("GRU", "b h", BOTH, "WHILE"),
+        ("GRU", "b", {"linear_before_reset": 1}, "WHILE"),
+    ],
+    ids=str,
+)
+def test_written_layers_start_afresh_in_each_run(rng, name, given, attributes, operator):
+    samples = layer(rng, name, given, **attributes)
+    fixed = [f"--shape={key}={'x'.join(map(str, value.shape))}" for key, value in samples[0][0].items()]
+    for flags, taken in [([], samples[::-1] + samples), (fixed, samples[:1])]:
+        converted = convert("model.onnx", *flags)
+        assert operator in inspect(converted)["operators"]
+        twice = [one for one in taken for _ in range(2)]
+        for plain in (False, True):
+            for got, (_, wanted) in zip(
+                run_litert_repeatedly(converted, [feeds for feeds, _ in twice], plain), twice, strict=True
+            ):
+                assert_close(got, wanted)
+
+
+def test_a_batch_that_litert_cannot_foresee(rng):
+    """Its variable tensors must not lie in the arena, which is laid out before that batch is known."""
+    text = """(float[n] x, int64[3] shape) => (float[steps, 1, batch, 6] y, float[1, batch, 6] h) {
+        sequence = Reshape(x, shape)
+        y, h = LSTM<hidden_size=6>(sequence, w, r)
+    }"""
+    path = write(text, w=sample(rng, 1, 24, 2), r=sample(rng, 1, 24, 6))
+    runs = [{"x": sample(rng, 6 * batch), "shape": np.int64([3, batch, 2])} for batch in (1, 900, 2)]
+    converted = convert(path, "--no-verify")
+    assert LSTM in inspect(converted)["operators"]
+    for feeds, got in zip(runs, run_litert_repeatedly(converted, runs), strict=True):
+        assert_close(got, run_onnxruntime(path, feeds))
