@@ -25,7 +25,8 @@ set_source_files_properties(src/graph/conversion.cpp src/graph/region.cpp src/op
 
 add_library(nnferry SHARED ${library_objects})
 set_target_properties(nnferry PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_include_directories(nnferry PUBLIC include)
+target_include_directories(nnferry PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(nnferry PUBLIC cxx_std_20)
 target_link_libraries(nnferry PRIVATE ${shared_dependencies})
 target_link_options(nnferry PRIVATE LINKER:--no-undefined)
 
@@ -57,6 +58,8 @@ foreach(binding ${bindings})
   cmake_path(GET binding PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+include(cmake/install.cmake)
 
 if(NNFERRY_TESTS)
   enable_testing()

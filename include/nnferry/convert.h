@@ -23,6 +23,8 @@ struct Conversion {
   std::vector<std::string> left_out;
   /// The old and new names of the inputs and outputs whose names the target rejects.
   std::vector<std::pair<std::string, std::string>> renamed;
+  /// How many Transpose operators the written file has, outside its loops and branches.
+  int transposes = 0;
   Comparison check;
 };
 

@@ -60,10 +60,9 @@ class NNFERRY_API Model {
 
   struct Impl;
   const Impl& impl() const { return *impl_; }
-
- private:
   explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
+ private:
   std::shared_ptr<const Impl> impl_;
 };
 

@@ -1,6 +1,7 @@
 /// The whole of the library's API.
 #pragma once
 
+#include "nnferry/adapt.h"
 #include "nnferry/board.h"
 #include "nnferry/compare.h"
 #include "nnferry/convert.h"

@@ -1,5 +1,6 @@
 #include "api/convert.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "api/draft.h"
@@ -44,6 +45,11 @@ std::vector<std::pair<std::string, std::string>> renamed(const Graph& source, co
   return names;
 }
 
+bool is_transpose(const Node& foreign) {
+  const std::string name = foreign.op.name();
+  return name == "Transpose" || name == "TRANSPOSE";
+}
+
 std::vector<size_t> in_order(size_t count) {
   std::vector<size_t> places(count);
   std::iota(places.begin(), places.end(), 0);
@@ -58,7 +64,7 @@ void expect_same_interface(const Model::Impl& source, const Model::Impl& written
   for (size_t i = 0; i < source.inputs.size(); ++i) {
     const TensorInfo &was = source.inputs[i], &is = written.inputs[i];
     require(was.dtype == is.dtype && was.shape == is.shape &&
-                (was.quantization == is.quantization || !written.states_scales()),
+                (was.quantization == is.quantization || was.quantization.empty() || !written.states_scales()),
             "its input {} differs from the source's {}, in type, shape or quantisation", is, was);
   }
   for (size_t i = 0; i < before.outputs.size(); ++i) {
@@ -140,6 +146,7 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
     const ModelFile written = target.read(file.contents(), "");
     conversion.left_out = left_out(draft, written);
     conversion.renamed = renamed(source.file.graph, written.graph);
+    conversion.transposes = static_cast<int>(std::ranges::count_if(written.graph.nodes, is_transpose));
   });
   conversion.bytes = file.size();
   file.commit();

@@ -4,6 +4,7 @@
 
 #include "formats/lowering.h"
 #include "ops/carried.h"
+#include "passes/quantization.h"
 #include "passes/rules.h"
 
 namespace nnferry {
@@ -85,7 +86,8 @@ Graph Draft::lowered(const Signature& signature) const {
     options.used_elsewhere.assigned.insert(other.variables.assigned.begin(), other.variables.assigned.end());
   }
   try {
-    if (options.used_elsewhere.read.empty() && options.used_elsewhere.assigned.empty()) return model.lowered(weights());
+    if (options.used_elsewhere.read.empty() && options.used_elsewhere.assigned.empty())
+      return model.lowered(weights(), Quantized::Folded);
   } catch (const Unsupported&) {
     if (!options.carry) throw;
   }
@@ -93,7 +95,8 @@ Graph Draft::lowered(const Signature& signature) const {
 }
 
 ModelFile Draft::simplified(Signature& signature) const {
-  ModelFile file{rewrite(lowered(signature), simplification_rules(), weights()), signature.source->file.signature};
+  Graph graph = rewrite(with_scaled_outputs(lowered(signature)), simplification_rules(), weights());
+  ModelFile file{with_scaled_inputs(std::move(graph)), signature.source->file.signature};
   if (!file.graph.state.empty() && !target_.holds_state()) {
     refuse(
         "the model has state that lasts from run to run, such as \"{}\", which {} cannot hold; --expose-state makes it "

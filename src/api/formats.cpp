@@ -23,8 +23,8 @@ constexpr std::string_view kPicture = "it is a picture, not a model; name the mo
 constexpr auto kLookalikes = std::to_array<Lookalike>({
     {"version https://git-lfs", "it is a Git LFS pointer, not the model itself; fetch that with `git lfs pull`"},
     {"\x1f\x8b", "it is compressed with gzip; unpack it first"},
-    {"PK\3\4", "it is a zip archive; unpack the model in it or, if it is from Keras or PyTorch, export it as TFLite"},
-    {"\x89HDF", "it is an HDF5 file, as Keras saves; export it as TFLite or as a frozen graph"},
+    {"PK\3\4", "it is a zip archive; unpack the model in it or, if it is from PyTorch, export it as ONNX"},
+    {"\x89HDF", "it is an HDF5 file, as Keras saves; export it as a SavedModel"},
     {"\x93NUMPY", "it is a NumPy array, not a model; name the model first and its inputs after it"},
     {"\x89PNG", kPicture},
     {"\xff\xd8\xff", kPicture},

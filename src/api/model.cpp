@@ -1,14 +1,18 @@
 #include "nnferry/model.h"
 
 #include <algorithm>
+#include <array>
 
+#include "api/batch.h"
 #include "api/cut.h"
 #include "api/formats.h"
+#include "api/keras.h"
 #include "api/model_impl.h"
 #include "api/names.h"
 #include "formats/ascend/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/saved_model.h"
+#include "passes/quantization.h"
 
 namespace nnferry {
 namespace {
@@ -21,6 +25,14 @@ std::map<std::string, int> count_operators(const Graph& graph) {
   std::map<std::string, int> counts;
   for (const Node& node : graph.nodes) ++counts[node.op.name()];
   return counts;
+}
+
+/// Whether a file may have float operators between quantising ones. Others are spared the search for them.
+bool spells_out_quantization(const std::map<std::string, int>& operator_counts) {
+  constexpr std::array kMarks{"QuantizeLinear", "QLinear", "QGemm", "FakeQuant"};
+  return std::ranges::any_of(operator_counts, [&](const auto& counted) {
+    return std::ranges::any_of(kMarks, [&](const char* mark) { return counted.first.find(mark) != std::string::npos; });
+  });
 }
 
 void check_input(const TensorInfo& input, const Tensor& tensor) {
@@ -81,7 +93,12 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     operator_counts = file.operator_counts ? *file.operator_counts : count_operators(file.graph);
     if (options.guess_fused && format == &ascend::format()) guesses = ascend::guess_fused(file.graph);
     is_resized = resizes(file.graph, *format, options);
+    std::map<std::string, std::optional<Shape>> declared;
+    for (const Port& port : file.graph.inputs) {
+      declared[file.graph.values[port.value].name] = describe(port, file.graph.type(port.value)).shape;
+    }
     is_cut = cut(file.graph, *format, options);
+    for (const Port& port : file.graph.inputs) declared_shapes.push_back(declared[file.graph.values[port.value].name]);
     if (options.expose_state) expose_state();
   });
   format_name = format->name();
@@ -91,6 +108,33 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     };
   }
   if (is_cut) operator_counts = count_operators(file.graph);
+  for (const Port& port : file.graph.inputs) inputs.push_back(describe(port, file.graph.type(port.value)));
+}
+
+Model::Impl::Impl(const Impl& source, Derivation derivation)
+    : place(source.place),
+      format(source.format),
+      format_name(source.format_name),
+      file(source.file),
+      is_cut(true),
+      signature_was_chosen(source.signature_was_chosen),
+      operator_counts(source.operator_counts),
+      guesses(source.guesses),
+      derivation_(std::move(derivation)) {
+  const Graph core = lowered();
+  file.graph = {};
+  for (const auto ports : {&Graph::inputs, &Graph::outputs}) {
+    std::map<ValueId, ValueId> copies;
+    for (Port port : std::span(core.*ports).first((core.*ports).size() - core.state.size())) {
+      // Hints are kept by the names that the file gives its values.
+      const Graph& own = source.file.graph;
+      const std::string& name = own.values[(own.*ports)[(file.graph.*ports).size()].value].name;
+      const auto [copy, is_new] = copies.emplace(port.value, kNone);
+      if (is_new) copy->second = file.graph.add_value({name, core.type(port.value)});
+      port.value = copy->second;
+      (file.graph.*ports).push_back(port);
+    }
+  }
   for (const Port& port : file.graph.inputs) inputs.push_back(describe(port, file.graph.type(port.value)));
 }
 
@@ -133,16 +177,28 @@ Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights) const
   return core;
 }
 
-Graph Model::Impl::lowered(Builder::Weights weights) const { return lowered(file.graph, weights); }
+Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights, Quantized quantized) const {
+  if (derivation_) return derivation_(weights, quantized);
+  if (quantized == Quantized::AsStated || !spells_out_quantization(operator_counts)) return lowered(foreign, weights);
+  try {
+    return fold_quantization(lowered(foreign, Builder::Weights::KeptCompact));
+  } catch (const Unsupported&) {  // an operator may need a plain constant where the file has a quantised one
+    return lowered(foreign, weights);
+  }
+}
 
-std::optional<Graph> Model::Impl::lowered_for_any_input() const {
+Graph Model::Impl::lowered(Builder::Weights weights, Quantized quantized) const {
+  return lowered(file.graph, weights, quantized);
+}
+
+std::optional<Graph> Model::Impl::lowered_for_any_input(Quantized quantized) const {
   if (!file.obstacle.empty()) return lowered();  // which refuses it, whatever its inputs
   const auto all_inputs = [&](auto is_such) {
     return std::ranges::all_of(file.graph.inputs,
                                [&](const Port& port) { return is_such(file.graph.type(port.value)); });
   };
   try {
-    if (all_inputs(std::mem_fn(&Type::ranked))) return lowered();
+    if (all_inputs(std::mem_fn(&Type::ranked))) return lowered(Builder::Weights::Folded, quantized);
   } catch (const Unsupported&) {
     if (all_inputs(std::mem_fn(&Type::is_static))) throw;
   }
@@ -150,18 +206,30 @@ std::optional<Graph> Model::Impl::lowered_for_any_input() const {
   return {};
 }
 
-Graph Model::Impl::lowered_for(Inputs fed) const {
+Graph Model::Impl::lowered_for(Inputs fed, Quantized quantized) const {
   Graph foreign = file.graph;
   const auto input_type = [&](size_t i) -> Type& { return foreign.values[foreign.inputs[i].value].type; };
   for (size_t i = 0; i < fed.size(); ++i) {
     if (!input_type(i).ranked) input_type(i) = {input_type(i), to_dims(Shape(fed[i].rank(), kOpen))};
   }
   try {
-    return lowered(foreign, Builder::Weights::Folded);
+    return lowered(foreign, Builder::Weights::Folded, quantized);
   } catch (const Unsupported&) {
     for (size_t i = 0; i < fed.size(); ++i) input_type(i).dims = to_dims(fed[i].shape());
-    return lowered(foreign, Builder::Weights::Folded);
+    return lowered(foreign, Builder::Weights::Folded, quantized);
   }
+}
+
+Graph Model::Impl::lowered_at(const std::vector<TensorInfo>& others, Builder::Weights weights,
+                              Quantized quantized) const {
+  Graph foreign = file.graph;
+  const Dim open = Dim::open();
+  for (size_t i = 0; i < others.size(); ++i) {
+    if (others[i].shape == inputs[i].shape) continue;
+    const int64_t size = others[i].shape->front();
+    foreign.values[foreign.inputs[i].value].type.dims[0] = size == kOpen ? open : size;
+  }
+  return lowered(foreign, weights, quantized);
 }
 
 void Model::Impl::check_inputs(Inputs fed) const {
@@ -174,15 +242,18 @@ Model Model::load(const std::filesystem::path& path, const LoadOptions& options)
   std::error_code ignored;  // reading the file reports it
   if (std::filesystem::is_directory(path, ignored)) {
     const Buffer bytes = at_place(path.string(), [&] { return tensorflow::read_graph_file(path); });
-    return Model(std::make_shared<Impl>(path.string(), bytes, options, path));
+    return with_checked_batch(Model(std::make_shared<Impl>(path.string(), bytes, options, path)));
   }
   const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  return Model(std::make_shared<Impl>(path.string(), Buffer::read(path), options, folder));
+  const Buffer bytes = Buffer::read(path);
+  refuse_keras_file(path, bytes.text());
+  return with_checked_batch(Model(std::make_shared<Impl>(path.string(), bytes, options, folder)));
 }
 
 Model Model::from_bytes(const Buffer& bytes, const LoadOptions& options) {
   // A copy, since constants may be views of it and the caller may change or free the original.
-  return Model(std::make_shared<Impl>("the model", Buffer::copy_of(bytes.data(), bytes.size()), options));
+  const Buffer copy = Buffer::copy_of(bytes.data(), bytes.size());
+  return with_checked_batch(Model(std::make_shared<Impl>("the model", copy, options)));
 }
 
 const std::string& Model::format() const { return impl_->format_name; }

@@ -7,9 +7,17 @@
 
 namespace nnferry {
 
+/// What becomes of float operators that a file puts between quantising ones. Folded, they are quantised ops.
+enum class Quantized { AsStated, Folded };
+
 struct Model::Impl {
+  /// Gives the core graph of a model that is made from another.
+  using Derivation = std::function<Graph(Builder::Weights, Quantized)>;
+
   /// `origin` is what messages call the model. `folder` holds its file, if it has one.
   Impl(std::string origin, const Buffer& bytes, const LoadOptions& options, const std::filesystem::path& folder = {});
+  /// A model with other inputs and outputs than `source`. Its file has nothing but those.
+  Impl(const Impl& source, Derivation derivation);
 
   std::string place;
   const Format* format = nullptr;
@@ -23,23 +31,29 @@ struct Model::Impl {
   std::map<std::string, int> operator_counts;
   std::vector<TensorInfo> inputs;
   std::vector<std::string> guesses;
+  /// What the file says of the inputs that are its own, before `LoadOptions::shapes`.
+  std::vector<std::optional<Shape>> declared_shapes;
 
   const std::vector<TensorInfo>& outputs() const;
   /// False for TensorFlow's formats and Ascend's, whose quantised inputs and outputs are bare integers.
   bool states_scales() const;
   /// The core graph, for inputs as the model states them.
-  Graph lowered(Builder::Weights weights = Builder::Weights::Folded) const;
+  Graph lowered(Builder::Weights weights = Builder::Weights::Folded, Quantized quantized = Quantized::AsStated) const;
   /// Nothing if it takes the ranks or the sizes of the inputs to tell whether the model is supported.
-  std::optional<Graph> lowered_for_any_input() const;
+  std::optional<Graph> lowered_for_any_input(Quantized quantized = Quantized::AsStated) const;
   /// For inputs like these: of their ranks, and of their very sizes if open ones will not do.
-  Graph lowered_for(Inputs fed) const;
+  Graph lowered_for(Inputs fed, Quantized quantized = Quantized::AsStated) const;
+  /// For inputs with other first sizes.
+  Graph lowered_at(const std::vector<TensorInfo>& others, Builder::Weights weights, Quantized quantized) const;
   /// Throws Error unless the tensors are what the inputs take.
   void check_inputs(Inputs fed) const;
 
  private:
   void expose_state();
   Graph lowered(const Graph& foreign, Builder::Weights weights) const;
+  Graph lowered(const Graph& foreign, Builder::Weights weights, Quantized quantized) const;
 
+  Derivation derivation_;
   size_t exposed_inputs_ = 0, exposed_outputs_ = 0;  ///< The last ports of the file's graph.
   mutable std::once_flag outputs_inferred_;
   mutable std::vector<TensorInfo> outputs_;

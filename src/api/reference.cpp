@@ -8,6 +8,7 @@
 #include "api/difference.h"
 #include "api/inputs.h"
 #include "engine/engine.h"
+#include "passes/quantization.h"
 
 namespace nnferry {
 namespace {
@@ -86,7 +87,8 @@ void Reference::vary_open_sizes() {
 }
 
 Graph Reference::lowered() const {
-  return options_.inputs.empty() ? model_.lowered() : model_.lowered_for(options_.inputs);
+  // Results are judged in steps of their scale, also where the file gives them as bare integers.
+  return with_scaled_outputs(options_.inputs.empty() ? model_.lowered() : model_.lowered_for(options_.inputs));
 }
 
 void Reference::add_trial(const Engine& engine, std::string_view origin, std::vector<Tensor> inputs) {
@@ -155,7 +157,7 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
     for (size_t i = 0; i < input_order.size(); ++i) {
       const TensorInfo& input = other.inputs[input_order[i]];
       const Tensor& given = trial.inputs[i];
-      const bool as_stored = given.dtype() == input.dtype && !(model_.states_scales() && other.states_scales());
+      const bool as_stored = given.dtype() == input.dtype && (given.quantization().empty() || !other.states_scales());
       fed[input_order[i]] = as_stored ? as_read_by(input, given) : given.converted(input.dtype, input.quantization);
     }
     other.check_inputs(fed);

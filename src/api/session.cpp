@@ -17,7 +17,7 @@ struct Session::Impl {
             options.threads);
     require(options.max_loop_seconds >= 0, "the limit on loops is {} seconds", options.max_loop_seconds);
     at_place(model.impl().place, [&] {
-      if (std::optional<Graph> graph = model.impl().lowered_for_any_input())
+      if (std::optional<Graph> graph = model.impl().lowered_for_any_input(Quantized::Folded))
         only_engine_ = make_engine(*std::move(graph));
     });
   }
@@ -36,7 +36,7 @@ struct Session::Impl {
     for (const auto* key : {&open, &shapes}) {
       if (const auto known = engines_.find(*key); known != engines_.end()) return known->second;
     }
-    Graph graph = model.impl().lowered_for(inputs);
+    Graph graph = model.impl().lowered_for(inputs, Quantized::Folded);
     const bool is_fixed =
         std::ranges::all_of(graph.inputs, [&](const Port& port) { return graph.type(port.value).is_static(); });
     if (engines_.size() == kEnginesKept) engines_.erase(engines_.begin());

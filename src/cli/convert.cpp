@@ -10,11 +10,14 @@ void print_conversion(const std::string& output, const Conversion& conversion) {
   for (const std::string& item : conversion.left_out) fmt::print("left out: {}\n", harmless(item));
   for (const auto& [was, is] : conversion.renamed)
     fmt::print("renamed: \"{}\" is now \"{}\"\n", harmless(was), harmless(is));
+  fmt::print("transposes: {}\n", conversion.transposes);
   print_comparison(conversion.check, "verified");
 }
 
 Status convert(const Arguments& arguments) {
-  const Model model = arguments.load(arguments.model);
+  const Model source = arguments.load(arguments.model);
+  const ImageLayout layout = arguments.layout == "nhwc" ? ImageLayout::ChannelsLast : ImageLayout::ChannelsFirst;
+  const Model model = arguments.layout.empty() ? source : with_layout(source, layout);
   const ConvertOptions options{
       arguments.target, !arguments.no_verify, {arguments.given_inputs(model), arguments.threads}};
   print_conversion(arguments.output, nnferry::convert(model, arguments.output, options));

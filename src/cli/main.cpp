@@ -150,6 +150,9 @@ class CommandLine {
     command.add_flag("--no-verify", arguments_.no_verify, "Do not run the written file beside the source");
     add_model_options(command);
     add_input_files(command, kSeededHelp);
+    command.get_option("--layout")
+        ->description("Move the model's image inputs and outputs to this layout")
+        ->group("Options");
   }
 
   void declare_compare() {

@@ -46,15 +46,16 @@ class OldCommand {
     if (output.empty()) throw Error("--output_file is required");
     const bool draws = in_capitals(value("output_format")) == "GRAPHVIZ_DOT";
     const std::string format = draws ? "tflite" : format_in("output_format").value_or("tflite");
-    const Model model = Model::load(source, load_options());
-    check_source_format(source, model);
-    check_types(model);
+    const Model original = with_batch(source, Model::load(source, load_options()));
+    check_source_format(source, original);
+    check_types(original);
     raise_refusals();
+    const Model model = quantised(original);
     for (const std::string& note : notes_) fmt::print("nothing to do: {}\n", harmless(note));
 
     if (const std::filesystem::path folder = value("dump_graphviz"); !folder.empty()) {
       std::filesystem::create_directories(folder);
-      write_dot(model, folder / "source.dot");
+      write_dot(original, folder / "source.dot");
       write_dot(preview(model, format), folder / "converted.dot");
     }
     if (draws) {
@@ -65,6 +66,7 @@ class OldCommand {
       fmt::print("wrote {} (dot)\n", harmless(output));
     } else {
       print_conversion(output, nnferry::convert(model, output, {.format = format}));
+      if (is_uint8("inference_type")) fmt::print("checked against the source as rounded to its ranges\n");
     }
     return Status::Done;
   }
@@ -95,6 +97,10 @@ class OldCommand {
 
   std::string source_path() const {
     const std::string_view file = is_toco_ ? "input_file" : "graph_def_file";
+    if (has("keras_model_file")) {
+      Model::load(value("keras_model_file"));
+      throw Error(shown("keras_model_file") + ": it is no Keras file");
+    }
     if (has(file) != has("saved_model_dir")) return value(has(file) ? file : "saved_model_dir");
     throw Error(fmt::format("one source is required: --{} or --{}", file,
                             is_toco_ ? "savedmodel_directory" : "saved_model_dir"));
@@ -130,9 +136,77 @@ class OldCommand {
   void check_quantisation_flags() {
     for (const std::string_view name : {"inference_type", "inference_input_type"}) {
       const std::vector<DataType> types = types_in(name);
-      if (std::ranges::count(types, DataType::Float32) == std::ssize(types)) continue;
-      refuse(name, "nnferry does not quantise models, not even from fake-quant ranges");
+      if (std::ranges::count(types, DataType::Float32) == std::ssize(types) || is_uint8(name)) continue;
+      refuse(name, "only FLOAT and QUANTIZED_UINT8 are written, for all inputs alike");
     }
+    const auto note_idle = [&](std::string_view name, std::string_view reason) {
+      if (has(name)) notes_.push_back(fmt::format("--{}: {}", given_.at(name).flag, reason));
+    };
+    if (!has_uint8_inputs()) {
+      for (const auto name : {"mean_values", "std_values"}) note_idle(name, "no input is being quantised");
+    }
+    if (!is_uint8("inference_type")) {
+      for (const auto name : {"default_ranges_min", "default_ranges_max"}) note_idle(name, "the model stays in floats");
+    }
+  }
+
+  bool is_uint8(std::string_view name) const {
+    const std::vector<DataType> types = types_in(name);
+    return !types.empty() && std::ranges::count(types, DataType::UInt8) == std::ssize(types);
+  }
+
+  bool has_uint8_inputs() const {
+    return is_uint8(has("inference_input_type") ? "inference_input_type" : "inference_type");
+  }
+
+  std::vector<float> numbers(std::string_view name) const {
+    std::vector<float> numbers;
+    for (const std::string& word : list(name)) {
+      const std::optional<float> number = finite_number_in(word);
+      if (!number) throw Error(shown(name) + ": write numbers with commas between them");
+      numbers.push_back(*number);
+    }
+    return numbers;
+  }
+
+  Model quantised(const Model& model) const {
+    RangeOptions options{.throughout = is_uint8("inference_type")};
+    if (has_uint8_inputs()) {
+      const size_t count = model.inputs().size();
+      // toco has defaults for these, and tflite_convert has none.
+      const auto or_default = [&](std::string_view name, float usual) {
+        return has(name) || !is_toco_ ? numbers(name) : std::vector<float>(count, usual);
+      };
+      const std::vector<float> means = or_default("mean_values", 0), deviations = or_default("std_values", 1);
+      if (means.size() != count || deviations.size() != count) {
+        throw Error(fmt::format("uint8 inputs need --mean_values and --{}, with a number for each of {} input(s)",
+                                is_toco_ ? "std_values" : "std_dev_values", count));
+      }
+      for (size_t i = 0; i < count; ++i) options.inputs.push_back({means[i], deviations[i]});
+    }
+    if (options.throughout && (has("default_ranges_min") || has("default_ranges_max"))) {
+      const std::vector<float> low = numbers("default_ranges_min"), high = numbers("default_ranges_max");
+      if (low.size() != 1 || high.size() != 1) throw Error("--default_ranges_min and _max take one number each");
+      options.default_range = {low[0], high[0]};
+    }
+    return options.throughout || !options.inputs.empty() ? quantized_by_ranges(model, options) : model;
+  }
+
+  /// The inputs' other sizes are known only once the model is loaded, so it is loaded again.
+  Model with_batch(const std::string& source, const Model& model) {
+    const bool is_open = value("variable_batch") == "true";
+    if (has("variable_batch") && !is_open) notes_.emplace_back("--variable_batch: it is off");
+    if (!is_open && !has("batch_size")) return model;
+    const std::optional<Shape> batch = is_open ? Shape{kOpen} : shape_in(value("batch_size"));
+    if (is_open && has("batch_size")) throw Error("--batch_size and --variable_batch exclude each other");
+    if (!batch || batch->size() != 1) throw Error(shown("batch_size") + ": write one number");
+    LoadOptions options = load_options();
+    for (TensorInfo input : model.inputs()) {
+      if (!input.shape) throw Error(fmt::format("\"{}\" has no shape; give one with --input_shapes", input.name));
+      if (!input.shape->empty()) input.shape->front() = batch->front();
+      options.shapes[input.name] = *input.shape;
+    }
+    return Model::load(source, options);
   }
 
   void check_operator_sets() {

@@ -11,8 +11,9 @@ using enum Converter;
 using enum OldFlag::Kind;
 using enum OldFlag::Effect;
 
-constexpr std::string_view kNoQuantising = "nnferry does not quantise models";
-constexpr std::string_view kNotQuantised = "nothing is being quantised";
+constexpr std::string_view kNoQuantising = "weights are quantised only with --inference_type=QUANTIZED_UINT8";
+constexpr std::string_view kDeviations = "For each uint8 input, how many steps make 1";
+constexpr std::string_view kOnlyBytes = "no tensor gets more than 8 bits";
 constexpr std::string_view kOnlyBuiltins = "only builtin operators are written; a model that needs others is refused";
 constexpr std::string_view kNoRecurrence = "no recurrent operators are written";
 constexpr std::string_view kOneConverter = "there is only one converter";
@@ -34,8 +35,16 @@ constexpr auto kFlags = std::to_array<OldFlag>({
     {"output_arrays", Both, Value, Works, "The tensors that become the outputs, with commas between them"},
     {"input_shapes", Both, Value, Works, "A shape per input array, such as 1,224,224,3:-1,10"},
     {"input_data_types", Toco, Value, Works, "The types that the inputs must have, such as FLOAT,INT32"},
-    {"inference_type", Both, Value, Works, "FLOAT"},
-    {"inference_input_type", Both, Value, Works, "FLOAT"},
+    {"inference_type", Both, Value, Works, "FLOAT, or QUANTIZED_UINT8 by the ranges of the fake-quant nodes"},
+    {"inference_input_type", Both, Value, Works, "FLOAT or QUANTIZED_UINT8; by default as --inference_type"},
+    {"mean_values", Both, Value, Works, "For each uint8 input, the stored value that stands for 0"},
+    {"std_values", Toco, Value, Works, kDeviations},
+    {"std_dev_values", TfliteConvert, Value, Works, kDeviations, "std_values"},
+    {"default_ranges_min", Both, Value, Works, "The least value of the tensors that have no fake-quant range"},
+    {"default_ranges_max", Both, Value, Works, "The greatest value of those tensors"},
+    {"keras_model_file", TfliteConvert, Value, Works, "Only gives the line of Python that exports a SavedModel"},
+    {"batch_size", Toco, Value, Works, "The first size of every input"},
+    {"variable_batch", Toco, Switch, Works, "Leaves the first size of every input open"},
     {"target_ops", TfliteConvert, Value, Works, "A list that has TFLITE_BUILTINS"},
     {"dump_graphviz", Toco, Value, Works, kDrawings},
     {"dump_graphviz_dir", TfliteConvert, Value, Works, kDrawings, "dump_graphviz"},
@@ -45,23 +54,18 @@ constexpr auto kFlags = std::to_array<OldFlag>({
     {"input_data_type", Toco, Value, Works, "As --input_data_types", "input_data_types"},
     {"input_type", Toco, Value, Works, "As --inference_input_type", "inference_input_type"},
     {"input_types", Toco, Value, Works, "As --inference_input_type", "inference_input_type"},
+    {"mean_value", Toco, Value, Works, "As --mean_values", "mean_values"},
+    {"std_value", Toco, Value, Works, "As --std_values", "std_values"},
 
-    {"mean_values", Both, Value, Idle, kNotQuantised},
-    {"mean_value", Toco, Value, Idle, kNotQuantised, "mean_values"},
-    {"std_values", Toco, Value, Idle, kNotQuantised},
-    {"std_value", Toco, Value, Idle, kNotQuantised, "std_values"},
-    {"std_dev_values", TfliteConvert, Value, Idle, kNotQuantised, "std_values"},
-    {"default_ranges_min", Both, Value, Idle, kNotQuantised},
-    {"default_ranges_max", Both, Value, Idle, kNotQuantised},
-    {"default_int16_ranges_min", Toco, Value, Idle, kNotQuantised},
-    {"default_int16_ranges_max", Toco, Value, Idle, kNotQuantised},
-    {"reorder_across_fake_quant", Both, Switch, Idle, kNotQuantised},
-    {"change_concat_input_ranges", Both, Switch, Idle, kNotQuantised},
-    {"propagate_fake_quant_num_bits", Toco, Switch, Idle, kNotQuantised},
-    {"allow_nudging_weights_to_use_fast_gemm_kernel", Toco, Switch, Idle, kNotQuantised},
-    {"accumulation_type", Toco, Value, Idle, kNotQuantised},
-    {"allow_bfloat16", Toco, Switch, Idle, kNotQuantised},
-    {"experimental_new_quantizer", TfliteConvert, Switch, Idle, kNotQuantised},
+    {"default_int16_ranges_min", Toco, Value, Idle, kOnlyBytes},
+    {"default_int16_ranges_max", Toco, Value, Idle, kOnlyBytes},
+    {"reorder_across_fake_quant", Both, Switch, Idle, "operators move across rounding only where that is exact"},
+    {"change_concat_input_ranges", Both, Switch, Idle, "the parts of a concatenation are always rescaled"},
+    {"propagate_fake_quant_num_bits", Toco, Switch, Idle, kOnlyBytes},
+    {"allow_nudging_weights_to_use_fast_gemm_kernel", Toco, Switch, Idle, "weights are never nudged"},
+    {"accumulation_type", Toco, Value, Idle, "sums always have their full precision"},
+    {"allow_bfloat16", Toco, Switch, Idle, "nothing is computed in bfloat16"},
+    {"experimental_new_quantizer", TfliteConvert, Switch, Idle, "there is only one quantiser"},
     {"allow_custom_ops", Both, Switch, Idle, kOnlyBuiltins},
     {"custom_opdefs", Both, Value, Idle, kOnlyBuiltins},
     {"enable_select_tf_ops", Toco, Switch, Idle, kOnlyBuiltins},
@@ -75,15 +79,12 @@ constexpr auto kFlags = std::to_array<OldFlag>({
     {"enable_v1_converter", TfliteConvert, Switch, Idle, kOneConverter},
     {"experimental_new_converter", TfliteConvert, Switch, Idle, kOneConverter},
 
-    {"keras_model_file", TfliteConvert, Value, Refused, "Keras files are not read; export the model as a SavedModel"},
     {"post_training_quantize", Both, Switch, Refused, kNoQuantising},
     {"quantize_weights", Both, Switch, Refused, kNoQuantising},
     {"quantize_to_float16", Both, Switch, Refused, kNoQuantising},
     {"drop_fake_quant", Toco, Switch, Refused, "it would change the results"},
     {"force_select_tf_ops", Toco, Switch, Refused, kOnlyBuiltins},
     {"unfold_batchmatmul", Toco, Switch, Refused, "products of batches are written as BATCH_MATMUL"},
-    {"batch_size", Toco, Value, Refused, "give it as the first size in --input_shapes"},
-    {"variable_batch", Toco, Switch, Refused, "give -1 as the first size in --input_shapes"},
     {"rnn_states", Toco, Value, Refused, "state is not supported; list it among the input and output arrays"},
     {"allow_nonexistent_arrays", Toco, Switch, Refused, "every array that is named must exist"},
     {"model_checks", Toco, Value, Refused, "operators are not counted here; `nnferry inspect --json` counts them"},

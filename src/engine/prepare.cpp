@@ -7,6 +7,7 @@
 #include "ops/compose.h"
 #include "ops/image.h"
 #include "ops/shape.h"
+#include "passes/quantization.h"
 
 namespace nnferry {
 namespace {
@@ -18,11 +19,8 @@ bool has_one_positive_scale(const Encoding& type) {
 }
 
 /// The same real numbers, stored 128 higher. The dot-product instructions of x86 take unsigned activations.
-Encoding unsigned_form(Encoding type) {
-  if (type.dtype != DataType::Int8 || !has_one_positive_scale(type)) return type;
-  type.dtype = DataType::UInt8;
-  type.quantization.zero_points[0] += 128;
-  return type;
+Encoding unsigned_form(const Encoding& type) {
+  return type.dtype == DataType::Int8 && has_one_positive_scale(type) ? with_other_sign(type) : type;
 }
 
 Graph with_unsigned_activations(Graph source) {
@@ -116,7 +114,7 @@ Operands operands_of(const Rewriter& r, const Node& node) {
 /// Plain evaluation computes quantised ops in float32 as well, so this changes nothing but the speed.
 ValueId compute_in_float(Rewriter& r, const Node& node) {
   const Op& op = node.op;
-  if (!op.is<Conv, Binary, Unary, Clamp, Pool, Softmax>() ||
+  if (!op.is<Conv, MatMul, Binary, Unary, Clamp, Pool, Softmax>() ||
       !r.type(node.inputs[0]).quantized() != !r.type(node.output()).quantized())
     return kNone;
   if (op.is<Conv>() && !r.is_constant(node.inputs[Conv::kWeights])) return kNone;
@@ -127,7 +125,7 @@ ValueId compute_in_float(Rewriter& r, const Node& node) {
   if (std::ranges::none_of(operands, is_quantized) || r.type(node.output()).dtype == DataType::Float64) return kNone;
   if (in_bytes(node.inputs[0]) && in_bytes(node.output())) {
     if (op.is<Conv>() ? has_byte_weights(*op.as<Conv>(), operands_of(r, node))
-                      : !op.is<Softmax>() && std::ranges::all_of(operands, in_bytes))
+                      : !op.is<Softmax, MatMul>() && std::ranges::all_of(operands, in_bytes))
       return kNone;
   }
   ValueIds inputs = node.inputs;

@@ -1,6 +1,10 @@
-// Quantised arithmetic, for targets that have no integer operators.
+// Quantisation as targets state it: on inputs and outputs, and as arithmetic where they have no integer operators.
+#include <algorithm>
+#include <map>
+
 #include "ops/compose.h"
 #include "ops/shape.h"
+#include "passes/quantization.h"
 #include "passes/rules.h"
 
 namespace nnferry {
@@ -18,6 +22,36 @@ ValueId along_channels(Builder& b, const Type& type, const std::vector<T>& value
 }
 
 }  // namespace
+
+Graph with_scaled_outputs(Graph graph) {
+  std::map<ValueId, ValueId> scaled;
+  for (const Node& node : graph.nodes) {
+    if (!node.op.is<Reinterpret>()) continue;
+    const Type& source = graph.type(node.inputs[0]);
+    if (source.quantization.scales.size() == 1 && graph.type(node.output()).encoding() == Encoding{source.dtype}) {
+      scaled[node.output()] = node.inputs[0];
+    }
+  }
+  for (Port& port : std::span(graph.outputs).first(graph.outputs.size() - graph.state.size())) {
+    if (scaled.contains(port.value)) port.value = scaled.at(port.value);
+  }
+  return graph;
+}
+
+Graph with_scaled_inputs(Graph graph) {
+  const std::vector<int> uses = graph.use_counts();
+  std::map<ValueId, std::vector<Encoding>> readings;
+  for (const Node& node : graph.nodes) {
+    if (node.op.is<Reinterpret>()) readings[node.inputs[0]].push_back(graph.type(node.output()));
+  }
+  for (const Port& port : std::span(graph.inputs).first(graph.inputs.size() - graph.state.size())) {
+    const std::vector<Encoding>& found = readings[port.value];
+    Type& type = graph.values[port.value].type;
+    if (found.empty() || std::ranges::count(found, found[0]) != uses[port.value] || type.quantized()) continue;
+    if (found[0].dtype == type.dtype && !found[0].quantization.per_channel()) type.quantization = found[0].quantization;
+  }
+  return graph;
+}
 
 ValueId unfold_quantization(Rewriter& r, const Node& node) {
   const Encoding real{DataType::Float32};

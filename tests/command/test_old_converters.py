@@ -98,8 +98,8 @@ def test_stated_formats_and_types_are_checked():
 
 @either
 def test_quantising_is_refused_with_all_reasons(program):
-    said = call(program, DIGITS, "--inference_type=QUANTIZED_UINT8", "--post_training_quantize", status=3)
-    assert "--inference_type=QUANTIZED_UINT8: " in said
+    said = call(program, DIGITS, "--inference_type=INT16", "--post_training_quantize", status=3)
+    assert "--inference_type=INT16: " in said
     assert "--post_training_quantize: " in said
     assert "8-bit" in call(program, identity([2], "DT_UINT8"), "--mean_values=128", status=3)
     assert not Path("out").exists()
@@ -115,8 +115,8 @@ def test_operator_sets():
 @either
 def test_no_flag_is_ignored_in_silence(program):
     flags, source = listed_flags(program), identity([2])
-    assert len(flags["Flags with nothing to do"]) > 10
-    assert len(flags["Flags that are refused"]) > 5
+    assert len(flags["Flags with nothing to do"]) > 5
+    assert len(flags["Flags that are refused"]) > 2
     for flag, is_switch in flags["Flags with nothing to do"].items():
         assert f"nothing to do: {flag}: " in call(program, source, flag if is_switch else f"{flag}=")
     for flag, is_switch in flags["Flags that are refused"].items():

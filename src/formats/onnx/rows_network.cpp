@@ -88,13 +88,13 @@ ValueId read_conv_transpose(Import& n) {
   return channels_to_first(b, b.add(conv, {channels_to_last(b, n[0]), weights, n.optional_input(2), kNone, size}));
 }
 
-ValueId pool(Import& n, Pool::Kind kind) {
+ValueId pool(Import& n, Pool::Kind kind, ValueId input) {
   Builder& b = n.b;
   n.ignore("storage_order");  // of the indices, which are not computed
   const bool counts_padding = integer(n, "count_include_pad", 0) != 0;
   const bool rounds_up = integer(n, "ceil_mode", 0) != 0 && !pads_same(n);
   Window window = sliding_window(n, n.get<Ints>("kernel_shape"), !counts_padding);
-  ValueId x = channels_to_last(b, n[0]);
+  ValueId x = channels_to_last(b, input);
   const bool pads_with_zeros = counts_padding && window.has_explicit_padding();
   Ints zeros(2 * b.type(x).rank());
   for (int i = 0; i < window.rank(); ++i) {
@@ -186,6 +186,8 @@ ValueId convolve(Import& n, ValueId x, ValueId weights, ValueId bias) {
   return channels_to_first(b, b.add(conv, {channels_to_last(b, x), channels_to_last(b, weights), bias}));
 }
 
+ValueId average_pool(Import& n, ValueId x) { return pool(n, Pool::Average, x); }
+
 ValueId multiply_matrices(Builder& b, ValueId left, ValueId right) {
   if (b.type(right).rank() == 1) return squeeze(b, multiply_matrices(b, left, unsqueeze(b, right, 1)), {-1});
   if (b.type(left).rank() == 1) return squeeze(b, matmul(b, unsqueeze(b, left, 0), right, {}), {-2});
@@ -194,14 +196,14 @@ ValueId multiply_matrices(Builder& b, ValueId left, ValueId right) {
 
 Rows network_rows() {
   return {
-      {"AveragePool", [](Import& n) { return pool(n, Pool::Average); }},
       {"Col2Im", read_col2im},
+      {"AveragePool", [](Import& n) { return average_pool(n, n[0]); }},
       {"Conv", read_conv},
       {"ConvTranspose", read_conv_transpose},
       {"Gemm", read_gemm},
       {"LpPool", read_lp_pool},
       {"MatMul", [](Import& n) { return multiply_matrices(n.b, n[0], n[1]); }},
-      {"MaxPool", [](Import& n) { return pool(n, Pool::Max); }},
+      {"MaxPool", [](Import& n) { return pool(n, Pool::Max, n[0]); }},
       {"com.microsoft:FusedConv", read_fused_conv},
   };
 }

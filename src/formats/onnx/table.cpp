@@ -22,6 +22,7 @@ const std::map<std::string, Row, std::less<>>& operator_table() {
              network_rows,
              quantization_rows,
              recurrent_rows,
+             quantized_operator_rows,
              reduction_rows,
              resize_rows,
              signal_rows,

@@ -36,6 +36,7 @@ Rows movement_rows();
 Rows network_rows();
 Rows quantization_rows();
 Rows recurrent_rows();
+Rows quantized_operator_rows();
 Rows reduction_rows();
 Rows resize_rows();
 Rows signal_rows();
@@ -63,6 +64,7 @@ Ints moved_list(Import& n, std::string_view name, size_t input, int since);
 ValueId convolve(Import& n, ValueId x, ValueId weights, ValueId bias);
 /// With the p in the node's attributes. `sum` adds up the powers.
 ValueId lp_norm(Import& n, ValueId x, const std::function<ValueId(ValueId)>& sum);
+ValueId average_pool(Import& n, ValueId x);
 /// NumPy's matmul.
 ValueId multiply_matrices(Builder& b, ValueId left, ValueId right);
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "formats/tensorflow/operators.h"
+#include "ops/rounded.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -43,6 +44,7 @@ class Ranges {
   }
 
   std::vector<Interval>& intervals() { return intervals_; }
+  const std::vector<Interval>& intervals() const { return intervals_; }
 
   ValueId each(const Function& function) const {
     std::vector<float> values(intervals_.size());
@@ -158,7 +160,8 @@ ValueIds read_quantize(Import& n) {
 }
 
 /// Rounds to a grid of 2^num_bits points, moved so that zero is one of them. One operator divides by the step
-/// where the others multiply by its inverse, which now and then rounds the other way.
+/// where the others multiply by its inverse, which now and then rounds the other way. A grid that fits in 8 bits
+/// is noted, so that integer kernels can take over.
 ValueId fake_quantize(Import& n, const Ranges& r, Binary::Kind scaling = Mul) {
   const int64_t bits = n.get<int64_t>("num_bits");
   require(bits >= 2 && bits <= 16, "it has {} bits, not 2 to 16", bits);
@@ -174,10 +177,23 @@ ValueId fake_quantize(Import& n, const Ranges& r, Binary::Kind scaling = Mul) {
   };
   const auto low = nudged(stored.low);
   const auto zero = [&](Interval real) { return std::floor(-low(real) * factor(real) + 0.5f); };
-  const ValueId clamped = r.apply(Max, r.apply(Min, n[0], nudged(stored.high)), low);
+  const auto high = nudged(stored.high);
+  const std::vector<Interval>& ranges = r.intervals();
+  const ValueId clamped = ranges.size() == 1 ? n.b.add(Clamp{low(ranges[0]), high(ranges[0])}, {n[0]})
+                                             : r.apply(Max, r.apply(Min, n[0], high), low);
   const auto scale = [&](Interval real) { return scaling == Mul ? factor(real) : real.width() == 0 ? 1 : step(real); };
   const ValueId steps = r.apply(Sub, r.apply(scaling, r.apply(Sub, clamped, low), scale), zero);
-  return r.apply(Mul, n.b.unary(Unary::Floor, r.apply(Add, steps, 0.5f)), step);
+  const ValueId result = r.apply(Mul, n.b.unary(Unary::Floor, r.apply(Add, steps, 0.5f)), step);
+
+  Encoding grid{DataType::UInt8};
+  for (const Interval real : ranges) {
+    if (bits > 8 || !std::isnormal(step(real))) return result;
+    grid.quantization.scales.push_back(step(real));
+    grid.quantization.zero_points.push_back(static_cast<int64_t>(stored.low + zero(real)));
+  }
+  if (grid.quantization.per_channel()) grid.quantization.axis = n.b.type(result).rank() - 1;
+  if (n.b.is_constant(result)) return cast(n.b, cast(n.b, result, grid), {DataType::Float32});
+  return ranges.size() == 1 ? n.b.add(Rounded{grid}, {result, clamped}) : result;
 }
 
 ValueId read_fake_quant_args(Import& n) { return fake_quantize(n, {n.b, {n.get<float>("min"), n.get<float>("max")}}); }

@@ -115,7 +115,12 @@ class SubgraphDecoder {
             value.name, kDamaged);
     if (has_source_[id] || !obstacles_[id].empty()) return;
     at_place(message("tensor \"{}\"", value.name), [&] {
-      if (!is_variable(id)) return void(value.constant = source_.read_constant(*tensors_[id], value.type));
+      if (!is_variable(id)) {
+        value.constant =
+            source_.without_blocks(*tensors_[id], source_.read_constant(*tensors_[id], value.type), stored_);
+        if (value.constant) value.type.dtype = value.constant.dtype();
+        return;
+      }
       source_.count_expansion(value.type);
       value.constant = reset_variable(value.type);
       // The names of variables hold for the whole file.

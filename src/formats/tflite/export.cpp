@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/naming.h"
+#include "formats/tflite/rules_quantization.h"
 #include "ops/numeric.h"
 #include "ops/shape.h"
 
@@ -23,7 +24,8 @@ void Export::run(std::span<ModelFile> signatures) {
   }
   for (ModelFile& file : signatures) {
     Graph& core = file.graph;
-    core = Export(rewrite(std::move(core), target_rules(), Weights::KeptCompact), shared).translate();
+    core =
+        Export(rewrite(with_fitting_signs(std::move(core)), target_rules(), Weights::KeptCompact), shared).translate();
   }
   if (shared.startup.nodes.empty()) return;
   name_uniquely(shared.startup);

@@ -3,18 +3,12 @@
 
 #include "formats/tflite/export.h"
 #include "ops/shape.h"
+#include "passes/quantization.h"
 
 namespace nnferry::tflite {
 namespace {
 
 const Encoding kFloat{Dtype::Float32};
-
-/// The scale in which the kernels sum, and so that of an integer bias.
-Quantization sum_quantization(const Type& input, const Type& weights) {
-  Quantization q{weights.quantization.scales, std::vector<int64_t>(weights.quantization.scales.size())};
-  for (float& scale : q.scales) scale *= input.quantization.scales[0];
-  return q;
-}
 
 /// Beside a float input the kernels take 8-bit weights as signed and symmetric, though old files call them uint8.
 ValueId read_weights(Import& in, ValueId input, ValueId weights) {
@@ -39,7 +33,8 @@ ValueIds read_product(Import& in, const Conv& conv, ValueId input, ValueId weigh
   if (bias != kNone && element_count(b.type(bias).dims) == 0) bias = kNone;
   if (bias != kNone && is_integer(b.type(bias).dtype)) {
     if (!x.quantized() || !w.quantized()) refuse("it has an integer bias, but its input or weights have no scale");
-    bias = reinterpret(b, reshape(b, bias, {element_count(b.type(bias).dims).value()}), sum_quantization(x, w));
+    bias =
+        reinterpret(b, reshape(b, bias, {element_count(b.type(bias).dims).value()}), sum_encoding(x, w).quantization);
   }
   ValueIds operands{input, weights, bias};
   if (conv.transposed) operands.insert(operands.end(), {kNone, size});
@@ -145,8 +140,7 @@ ValueId bias_for(Export& e, bool needed) {
   const int64_t outputs = e.result().dims.back().value();
   bias = bias == kNone ? e.constant(Tensor::of(std::vector<float>(outputs))) : reshape(e, bias, {outputs});
   if (!x.quantized()) return cast(e, bias, kFloat);
-  const Dtype sums = x.dtype == Dtype::Int16 ? Dtype::Int64 : Dtype::Int32;
-  return cast(e, bias, {sums, sum_quantization(x, e.operand_type(Conv::kWeights))});
+  return cast(e, bias, sum_encoding(x, e.operand_type(Conv::kWeights)));
 }
 
 Attributes conv_attributes(Export& e, const Conv& conv) {

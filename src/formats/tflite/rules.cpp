@@ -7,6 +7,7 @@
 #include "formats/tflite/export.h"
 #include "formats/tflite/recurrent.h"
 #include "formats/tflite/rules_limits.h"
+#include "formats/tflite/rules_quantization.h"
 #include "ops/image.h"
 #include "ops/indexing.h"
 #include "ops/numeric.h"
@@ -103,7 +104,7 @@ Rules target_rules() {
                add_height,           split_other_groups,        unfold_padding,
                expand_other_clamps,  expand_activation,         merge_broadcast_axes,
                drop_empty_reduction, transpose_as_reshape,      fit_recurrent,
-               carry_stacks,         expand_expectation} +
+               carry_stacks,         expand_expectation,        unfold_without_kernel} +
          kernel_limit_rules();
 }
 

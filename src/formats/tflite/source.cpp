@@ -84,7 +84,7 @@ Type Source::read_type(const fb::Tensor& tensor, std::string& obstacle) {
   }
   const fb::Quantization* quantization = is_integer(type.dtype) ? tensor.quantization() : nullptr;
   if (quantization != nullptr && quantization->details_kind() != 0) {
-    obstacle = "blockwise and custom quantisation are not supported";
+    if (blocks_of(tensor) == nullptr) obstacle = "custom, multi-axis and such blockwise quantisation are not supported";
   } else if (quantization != nullptr) {
     type.quantization = read_quantization(*quantization);
   }

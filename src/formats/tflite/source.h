@@ -44,8 +44,12 @@ class Source {
   Type read_type(const fb::Tensor& tensor, std::string& obstacle);
   /// Empty if the file has no elements for it.
   Tensor read_constant(const fb::Tensor& tensor, const Type& type);
+  /// The float32 weights that a constant with a scale per block stands for. Any other comes back as it is.
+  Tensor without_blocks(const fb::Tensor& tensor, const Tensor& constant, const fb::SubGraph& subgraph);
 
  private:
+  /// Null unless the tensor holds weights with a scale per block of a row and no zero points, as LiteRT takes them.
+  const fb::Blockwise* blocks_of(const fb::Tensor& tensor);
   Quantization read_quantization(const fb::Quantization& stored);
   std::vector<int32_t> read_indices(fb::Indices kind, const void* table);
   Buffer read_sparse(const fb::Sparsity& stored, const Type& type, const Buffer& elements);
