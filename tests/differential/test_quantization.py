@@ -30,7 +30,7 @@ PRODUCTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
 
 
 def layers(path):
-    """For each product with weights in a TFLite file: the types, scales and zero points of its tensors, and its data."""
+    """For each product with weights in a TFLite file: the types, scales and zero points, and its data."""
     interpreter = Interpreter(str(path))
     tensors = {tensor["index"]: tensor for tensor in interpreter.get_tensor_details()}
 
