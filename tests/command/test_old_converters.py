@@ -69,11 +69,11 @@ def test_saved_models():
     }
     tf.saved_model.save(tf.Module(), "saved", signatures)
 
-    def result(program, *flags):
+    def result(program, *flags, key=None):
         nnferry(*flags, "--output_file=out", binary=BINARY.with_name(program))
-        return Interpreter("out").get_signature_runner()(x=np.float32([1, 2]))["y"].tolist()
+        return Interpreter("out").get_signature_runner(key)(x=np.float32([1, 2]))["y"].tolist()
 
-    assert result("toco", "--savedmodel_directory=saved", "--savedmodel_tagset=serve") == [2, 3]
+    assert result("toco", "--savedmodel_directory=saved", "--savedmodel_tagset=serve", key="serving_default") == [2, 3]
     assert result("tflite_convert", "--saved_model_dir=saved", "--saved_model_signature_key=triple") == [3, 6]
     assert "one source" in call("tflite_convert", DIGITS, "--saved_model_dir=saved", status=2)
     assert "serve" in call("tflite_convert", DIGITS, "--saved_model_dir=saved", "--saved_model_tag_set=gpu", status=3)
