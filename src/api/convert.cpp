@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "api/cut.h"
 #include "api/draft.h"
 #include "api/formats.h"
 #include "api/reference.h"
+#include "api/saved_model.h"
 #include "data/atomic_file.h"
+#include "formats/tensorflow/format.h"
 
 namespace nnferry {
 namespace {
@@ -92,7 +95,7 @@ Comparison check(const Draft::Signature& signature, const AtomicFile& file, cons
   const Buffer bytes = file.contents();
   Comparison comparison;
   try {
-    const Model::Impl written("reading it back", bytes, {.signature = key});
+    const Model::Impl written("reading it back", bytes, in_order_of(source, bytes, key));
     expect_same_interface(source, written);
     if (!reference) {
       const std::vector<std::string> names(signature.carried.begin(), signature.carried.end());
@@ -143,7 +146,9 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
         options.verify ? check(draft, file, options.check) : Comparison{.not_verified = "the check was turned off"};
     // A writer drops the metadata that conversion makes untrue and changes the names that its format rejects, so only
     // the file can tell what was kept.
-    const ModelFile written = target.read(file.contents(), "");
+    ModelFile written = target.read(file.contents(), "");
+    const LoadOptions order = in_order_of(source, file.contents(), "");
+    if (!order.outputs.empty()) cut(written.graph, target, order);
     conversion.left_out = left_out(draft, written);
     conversion.renamed = renamed(source.file.graph, written.graph);
     conversion.transposes = static_cast<int>(std::ranges::count_if(written.graph.nodes, is_transpose));
@@ -154,7 +159,9 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
 }
 
 Conversion convert(const Model& model, const std::filesystem::path& output, const ConvertOptions& options) {
-  return convert_to(target_format(options.format, output), model, output, options);
+  const Format& target = target_format(options.format, output);
+  if (&target == &tensorflow::saved_model_format()) return convert_to_saved_model(model, output, options);
+  return convert_to(target, model, output, options);
 }
 
 std::string written_bytes(const Model& model, const std::string& format) {

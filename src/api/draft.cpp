@@ -87,7 +87,7 @@ Graph Draft::lowered(const Signature& signature) const {
   }
   try {
     if (options.used_elsewhere.read.empty() && options.used_elsewhere.assigned.empty())
-      return model.lowered(weights(), Quantized::Folded);
+      return model.lowered(weights(), Quantized::Folded, Assertions::Dropped);
   } catch (const Unsupported&) {
     if (!options.carry) throw;
   }

@@ -31,7 +31,7 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 });
 
 /// Targets that are formats of models, and so no slip of the user's, but that nothing here writes.
-constexpr auto kUnwrittenTargets = std::to_array({"savedmodel"sv, "nb"sv, "rknn"sv, "fb"sv});
+constexpr auto kUnwrittenTargets = std::to_array({"nb"sv, "rknn"sv, "fb"sv});
 
 bool is_web_page(std::string_view text) {
   const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
@@ -72,6 +72,7 @@ const Format& target_format(const std::string& name, const std::filesystem::path
   const auto undotted = [](const std::string& text) { return text.substr(text.starts_with('.') ? 1 : 0); };
   std::string wanted = name.empty() ? undotted(output.extension().string()) : name;
   std::ranges::transform(wanted, wanted.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (const Format& folder = tensorflow::saved_model_format(); !name.empty() && wanted == folder.name()) return folder;
   std::vector<std::string> written;
   bool is_format = std::ranges::count(kUnwrittenTargets, wanted) > 0;
   std::vector<const Format*> targets = formats();
@@ -82,10 +83,11 @@ const Format& target_format(const std::string& name, const std::filesystem::path
     written.push_back(undotted(format->extension()));
     if (wanted == format->name() || wanted == written.back()) return *format;
   }
+  const std::string extensions = join(written);
+  written.push_back(tensorflow::saved_model_format().name());
   if (is_format) refuse("writing {} is not supported; nnferry writes {}", wanted, join(written));
   require(name.empty(), "there is no format \"{}\"; nnferry writes {}", name, join(written));
-  fail("{}: the extension names no format; use that of one that nnferry writes ({}), or give --to", output,
-       join(written));
+  fail("{}: the extension names no format; use that of one that nnferry writes ({}), or give --to", output, extensions);
 }
 
 std::vector<OperatorInfo> supported_operators() {

@@ -164,31 +164,33 @@ void Model::Impl::expose_state() {
   }
 }
 
-Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights) const {
+Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights, Assertions assertions) const {
   if (!file.obstacle.empty()) refuse("{}", file.obstacle);
-  if (exposed_inputs_ == 0) return lower(foreign, *format, weights);
+  if (exposed_inputs_ == 0) return lower(foreign, *format, weights, assertions);
   Graph own = foreign;
   own.inputs.resize(own.inputs.size() - exposed_inputs_);
   own.outputs.resize(own.outputs.size() - exposed_outputs_);
-  Graph core = lower(own, *format, weights);
+  Graph core = lower(own, *format, weights, assertions);
   expose(core);
   if (core.inputs.size() != foreign.inputs.size())
     refuse("which variables the model has depends on the sizes of its inputs");
   return core;
 }
 
-Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights, Quantized quantized) const {
+Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights, Quantized quantized,
+                           Assertions assertions) const {
   if (derivation_) return derivation_(weights, quantized);
-  if (quantized == Quantized::AsStated || !spells_out_quantization(operator_counts)) return lowered(foreign, weights);
+  if (quantized == Quantized::AsStated || !spells_out_quantization(operator_counts))
+    return lowered(foreign, weights, assertions);
   try {
-    return fold_quantization(lowered(foreign, Builder::Weights::KeptCompact));
+    return fold_quantization(lowered(foreign, Builder::Weights::KeptCompact, assertions));
   } catch (const Unsupported&) {  // an operator may need a plain constant where the file has a quantised one
-    return lowered(foreign, weights);
+    return lowered(foreign, weights, assertions);
   }
 }
 
-Graph Model::Impl::lowered(Builder::Weights weights, Quantized quantized) const {
-  return lowered(file.graph, weights, quantized);
+Graph Model::Impl::lowered(Builder::Weights weights, Quantized quantized, Assertions assertions) const {
+  return lowered(file.graph, weights, quantized, assertions);
 }
 
 std::optional<Graph> Model::Impl::lowered_for_any_input(Quantized quantized) const {

@@ -38,7 +38,8 @@ struct Model::Impl {
   /// False for TensorFlow's formats and Ascend's, whose quantised inputs and outputs are bare integers.
   bool states_scales() const;
   /// The core graph, for inputs as the model states them.
-  Graph lowered(Builder::Weights weights = Builder::Weights::Folded, Quantized quantized = Quantized::AsStated) const;
+  Graph lowered(Builder::Weights weights = Builder::Weights::Folded, Quantized quantized = Quantized::AsStated,
+                Assertions assertions = Assertions::Checked) const;
   /// Nothing if it takes the ranks or the sizes of the inputs to tell whether the model is supported.
   std::optional<Graph> lowered_for_any_input(Quantized quantized = Quantized::AsStated) const;
   /// For inputs like these: of their ranks, and of their very sizes if open ones will not do.
@@ -50,8 +51,9 @@ struct Model::Impl {
 
  private:
   void expose_state();
-  Graph lowered(const Graph& foreign, Builder::Weights weights) const;
-  Graph lowered(const Graph& foreign, Builder::Weights weights, Quantized quantized) const;
+  Graph lowered(const Graph& foreign, Builder::Weights weights, Assertions assertions) const;
+  Graph lowered(const Graph& foreign, Builder::Weights weights, Quantized quantized,
+                Assertions assertions = Assertions::Checked) const;
 
   Derivation derivation_;
   size_t exposed_inputs_ = 0, exposed_outputs_ = 0;  ///< The last ports of the file's graph.

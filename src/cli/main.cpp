@@ -145,7 +145,7 @@ class CommandLine {
                                     "  nnferry convert frozen.pb model.tflite cat.jpg --range 0,1");
     add_file(command, "MODEL", arguments_.model, kModelHelp);
     add_file(command, "OUTPUT", arguments_.output, "The file to write; its extension picks the format");
-    command.add_option("--to", arguments_.target, "The format, whatever the extension: tflite, onnx, pb, pbtxt")
+    command.add_option("--to", arguments_.target, "The format, whatever the extension: tflite, onnx, pb, pbtxt, savedmodel")
         ->type_name("FORMAT");
     command.add_flag("--no-verify", arguments_.no_verify, "Do not run the written file beside the source");
     add_model_options(command);

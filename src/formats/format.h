@@ -71,6 +71,8 @@ class Format {
   }
   /// The value that a user means by a name, or kNone.
   virtual ValueId find_value(const Graph& graph, std::string_view name) const;
+  /// The graph to lower in place of a pruned one, if that needs work first. Inputs and outputs keep their values.
+  virtual std::optional<Graph> prepared(const Graph& /*graph*/) const { return {}; }
   /// Null for an operator that is not supported.
   virtual const Reader* reader(std::string_view operator_name) const = 0;
   virtual std::vector<OperatorSupport> operators() const = 0;

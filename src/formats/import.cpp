@@ -312,12 +312,13 @@ void Refusals::raise(const std::string& heading) const {
 void refuse_unknown_operators(const Graph& foreign, const Format& format) {
   Refusals refusals;
   std::set<const Graph*> seen;
-  for (const Node& node : foreign.nodes) note_unknown_operators(node, format, refusals, seen);
+  const std::optional<Graph> prepared = format.prepared(foreign);
+  for (const Node& node : (prepared ? *prepared : foreign).nodes) note_unknown_operators(node, format, refusals, seen);
   refusals.raise(kHeading);
 }
 
-Graph lower(const Graph& foreign, const Format& format, Builder::Weights weights) {
-  return lower(foreign, format, LoweringOptions{weights});
+Graph lower(const Graph& foreign, const Format& format, Builder::Weights weights, Assertions assertions) {
+  return lower(foreign, format, LoweringOptions{.weights = weights, .assertions = assertions});
 }
 
 Graph lower(const Graph& foreign, const Format& format, const LoweringOptions& options) {
@@ -326,8 +327,11 @@ Graph lower(const Graph& foreign, const Format& format, const LoweringOptions& o
     refuse_unknown_operators(foreign, format);  // no shape would help with those
     fail("the file states no shape for the input \"{0}\"; give one, such as --shape {0}=1x224x224x3", port.name);
   }
-  Lowering lowering(foreign, format, options);
-  for (const Node& node : foreign.nodes) {
+  const std::optional<Graph> prepared = format.prepared(foreign);
+  const Graph& source = prepared ? *prepared : foreign;
+  Lowering lowering(source, format, options);
+  if (options.assertions == Assertions::Dropped) lowering.variables.ignore_expectations();
+  for (const Node& node : source.nodes) {
     try {
       lowering.translate(node);
     } catch (const Error&) {
@@ -338,8 +342,14 @@ Graph lower(const Graph& foreign, const Format& format, const LoweringOptions& o
 }
 
 std::vector<Type> infer_types(const Graph& foreign, const Format& format) {
-  Lowering lowering(foreign, format, {Builder::Weights::KeptCompact});
-  for (const Node& node : foreign.nodes) {
+  std::optional<Graph> prepared;
+  try {
+    prepared = format.prepared(foreign);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): running the model reports it
+  }
+  const Graph& source = prepared ? *prepared : foreign;
+  Lowering lowering(source, format, {Builder::Weights::KeptCompact});
+  for (const Node& node : source.nodes) {
     try {
       lowering.translate(node);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): running the model reports it

@@ -81,8 +81,12 @@ class Refusals {
 /// As much as can be refused without knowing the inputs' ranks.
 void refuse_unknown_operators(const Graph& foreign, const Format& format);
 
+/// A written file leaves out the assertions of its source, as the formats' own converters do.
+enum class Assertions { Checked, Dropped };
+
 /// The core graph for a pruned graph of Foreign nodes whose inputs all have a rank.
-Graph lower(const Graph& foreign, const Format& format, Builder::Weights weights = Builder::Weights::Folded);
+Graph lower(const Graph& foreign, const Format& format, Builder::Weights weights = Builder::Weights::Folded,
+            Assertions assertions = Assertions::Checked);
 
 /// The type of each value: inferred as far as lowering gets, and as declared beyond. Throws nothing for a bad node.
 std::vector<Type> infer_types(const Graph& foreign, const Format& format);

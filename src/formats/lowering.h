@@ -16,6 +16,7 @@ struct LoweringOptions {
   VariableUse used_elsewhere = {};
   /// If given, receives what this graph uses.
   VariableUse* used_here = nullptr;
+  Assertions assertions = Assertions::Dropped;
 };
 
 Graph lower(const Graph& foreign, const Format& format, const LoweringOptions& options);

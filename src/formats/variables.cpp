@@ -5,6 +5,9 @@
 namespace nnferry {
 namespace {
 
+/// Assertions are threaded through a variable, which takes them out of bodies and on to the outputs.
+constexpr const char* kAllHold = "(all assertions hold)";
+
 /// Drops the variables that no output depends on, in this run or a later one.
 void drop_unread_state(Graph& graph, const VariableUse& elsewhere, VariableUse* here) {
   const size_t count = graph.state.size();
@@ -77,6 +80,7 @@ void Variables::declare_unassigned(const std::string& name, Tensor first) {
 
 ValueId Variables::read(const std::string& name) {
   if (const auto assigned = current_.find(name); assigned != current_.end()) return assigned->second;
+  if (name == kAllHold) return b_.constant(Tensor::scalar(true));
   const auto declared = declared_.find(name);
   if (declared == declared_.end()) refuse("the variable \"{}\" is read, but the file gives it no first value", name);
   return declared->second.before_run;
@@ -87,17 +91,34 @@ void Variables::assign(const std::string& name, ValueId value) { current_[name] 
 void Variables::initialize(const std::function<void()>& work) {
   const Values outside = std::exchange(current_, {});
   work();
+  current_.erase(kAllHold);
   for (const auto& [name, value] : std::exchange(current_, outside)) {
     if (!b_.is_constant(value)) refuse("the first value of the variable \"{}\" is not a constant", name);
     declare(name, b_[value].constant);
   }
 }
 
+void Variables::rehearse(const std::function<void()>& work) {
+  const Values before = current_;
+  const size_t first_node = b_.node_count();
+  work();
+  b_.take_nodes_from(first_node);
+  current_ = before;
+}
+
+void Variables::expect(ValueId condition, std::string failure) {
+  condition = as_condition(b_, condition);
+  const bool is_known = b_.is_constant(condition);
+  if (!checks_expectations_ || (is_known && to_vector<int64_t>(b_[condition].constant)[0] != 0)) return;
+  // One that never holds may lie in a branch that is never taken.
+  assign(kAllHold, is_known ? condition : b_.add(Expect{std::move(failure)}, {read(kAllHold), condition}));
+}
+
 /// Adds to `assigned` what has changed since `before`.
 void Variables::note_assigned(const Values& before, std::vector<std::string>& assigned) const {
   for (const auto& [name, value] : current_) {
     const auto old = before.find(name);
-    const bool changed = old != before.end() ? old->second != value : declared_.contains(name);
+    const bool changed = old != before.end() ? old->second != value : declared_.contains(name) || name == kAllHold;
     if (changed && std::ranges::count(assigned, name) == 0) assigned.push_back(name);
   }
 }
@@ -158,9 +179,13 @@ ValueIds Variables::loop(ValueId start, const ValueIds& first,
 
 Graph Variables::finish(std::vector<Port> outputs, VariableUse* here) {
   for (const auto& [name, value] : current_) {
-    if (declared_.contains(name)) continue;
+    if (declared_.contains(name) || name == kAllHold) continue;
     if (elsewhere_.assigned.contains(name)) refuse("the variable \"{}\" cannot be shared between signatures", name);
     if (here != nullptr) here->read.insert(name);
+  }
+  for (Port& port : outputs) {
+    if (current_.contains(kAllHold))
+      port.value = b_.add(Expect{"an assertion does not hold"}, {port.value, read(kAllHold)});
   }
   if (declared_.empty()) return b_.finish(std::move(outputs));
   std::vector<Tensor> state;

@@ -34,6 +34,12 @@ class Variables {
   void assign(const std::string& name, ValueId value);
   /// Runs `work` as if before the first run: what it assigns must be constant, and is declared.
   void initialize(const std::function<void()>& work);
+  /// Runs `work` and forgets what it assigns, for a trial of a body.
+  void rehearse(const std::function<void()>& work);
+
+  /// An assertion: a run that gets here fails unless the scalar bool is true, whatever reads the results.
+  void expect(ValueId condition, std::string failure);
+  void ignore_expectations() { checks_expectations_ = false; }
 
   /// Those of ops/control.h, for bodies that may assign variables.
   ValueIds branch(ValueId condition, const std::function<ValueIds()>& if_true,
@@ -57,6 +63,7 @@ class Variables {
   VariableUse elsewhere_;
   std::map<std::string, Declared> declared_;
   Values current_;  ///< Of the variables that have been assigned.
+  bool checks_expectations_ = true;
 };
 
 }  // namespace nnferry

@@ -6,29 +6,10 @@
 #include "ops/compose.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
+#include "ops/stacks.h"
 #include "passes/rules.h"
 
 namespace nnferry {
-namespace {
-
-/// The sizes of a stack's entries if there is no iteration, as Loop has them.
-ValueId sizes_without_iteration(Rewriter& r, const Node& node, const Dims& entry) {
-  const Graph& body = node.op.as<Loop>()->body();
-  ValueIds sizes;
-  for (const Dim size : entry) {
-    sizes.push_back(r.ints({size.known() ? size.value() : 0}));
-    for (size_t i = 0; !size.known() && i < body.inputs.size(); ++i) {
-      const Dims& dims = body.type(body.inputs[i].value).dims;
-      const auto axis = std::ranges::find(dims, size) - dims.begin();
-      if (axis < std::ssize(dims))
-        sizes.back() = slice_axis(r, r.add(ShapeOf{}, {node.inputs[i + 1]}), 0, axis, axis + 1);
-    }
-  }
-  sizes.insert(sizes.begin(), r.ints({0}));
-  return concat(r, sizes, 0);
-}
-
-}  // namespace
 
 ValueId expand_expectation(Rewriter& r, const Node& node) {
   if (!node.op.is<Expect>()) return kNone;

@@ -158,7 +158,7 @@ def freeze(build, inputs, shapes=None):
     graph_def = graph.as_graph_def()
     needed = ancestors(graph.get_operation_by_name(name) for name in [*feeds, *outputs])
     nodes = [node for node in graph_def.node if node.name in needed]
-    return Frozen(tf.compat.v1.GraphDef(node=nodes, versions=graph_def.versions), outputs)
+    return Frozen(tf.compat.v1.GraphDef(node=nodes, library=graph_def.library, versions=graph_def.versions), outputs)
 
 
 def ancestors(operations):

@@ -137,17 +137,17 @@ def test_unsupported_operators_inside_a_loop_are_listed(rng):
         tf.compat.v1.enable_control_flow_v2()
     assert inspect(path)["operators"]["Lgamma"] == 1
     refusal = nnferry("convert", path, "converted.tflite", status=3)
-    assert all(name in refusal for name in ("Digamma", "Lgamma", "Merge", "NextIteration", "Switch"))
+    assert all(name in refusal for name in ("Digamma", "Lgamma"))
 
 
-def test_variables_are_refused(rng):
+def test_a_variable_that_the_run_assigns_first(rng):
     def build(x):
         variable = tf.raw_ops.VariableV2(shape=[3], dtype=tf.float32, name="state")
         with tf.control_dependencies([tf.group(call("Assign", variable, x))]):
             return x + variable
 
-    path = freeze(build, [sample(rng, 3)]).write()
-    assert "VariableV2" in nnferry("bench", path, status=3)
+    x = sample(rng, 3)
+    assert_close(run_nnferry(freeze(build, [x]).write(), {"x0": x}), {"y0": 2 * x})
 
 
 def test_statistics_of_a_batch_norm_are_refused(rng):

@@ -128,56 +128,15 @@ def test_a_variable_without_a_checkpoint_is_refused(feeds):
     assert "no checkpoint holds its value" in nnferry("bench", path, status=3)
 
 
-@pytest.mark.parametrize("kind", ["before", "after", "nested", "in_a_branch"])
-def test_a_signature_that_assigns_is_refused(kind):
-    count = tf.Variable(0.0)
-
-    def step():
-        count.assign_add(1.0)
-
+def test_all_that_is_unsupported_is_listed_from_bodies_too():
     def work(x):
-        early = x + count
-        if kind == "in_a_branch":
-            tf.cond(tf.reduce_sum(x) > 0, step, lambda: None)
-        else:
-            (tf.function(step) if kind == "nested" else step)()
-        return early if kind == "after" else x + count
+        return tf.while_loop(lambda y: tf.reduce_sum(y) < 9, lambda y: [tf.math.igamma(y, y)], [x])[0], tf.math.zeta(
+            x, x
+        )
 
-    save(work, count)
-    culprit = "by If" if kind == "in_a_branch" else "by AssignAddVariableOp"
-    assert culprit in nnferry("bench", "saved", status=3)
-
-
-@pytest.mark.parametrize("resource", [False, True])
-def test_a_variable_that_loading_overwrites_is_refused(resource):
-    def build(x):
-        gain = v1.Variable(2.0, use_resource=resource)
-        return x * gain, tf.group(gain.assign(3.0))
-
-    save_v1(build)
-    assert "assigned when the model loads" in nnferry("bench", "saved", status=3)
-
-
-def test_partitioned_variables_are_refused():
-    save_v1(lambda x: (x @ v1.get_variable("w", [3, 4], partitioner=v1.fixed_size_partitioner(2)), None))
-    assert "partitioned" in nnferry("bench", "saved", status=3)
-
-
-def test_other_tags_are_refused():
-    save_v1(lambda x: (-x, None), tags=["train"])
-    assert "has train" in nnferry("inspect", "saved", status=3)
-
-
-def test_loops_tables_and_strings_are_listed():
-    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [2.0]), 0.0)
-
-    def work(x):
-        looped = tf.while_loop(lambda y: tf.reduce_sum(y) < 9, lambda y: [y + 1], [x])[0]
-        return looped, table.lookup(tf.cast(x, tf.int32)), tf.as_string(x)
-
-    save(work, table)
+    save(work)
     refusal = nnferry("convert", "saved", "converted.tflite", status=3)
-    assert all(name in refusal for name in ("While", "LookupTableFindV2", "AsString"))
+    assert all(name in refusal for name in ("Igamma", "Zeta"))
 
 
 @pytest.mark.usefixtures("dense")

@@ -3,6 +3,7 @@
 #include "formats/import.h"
 #include "formats/tensorflow/codec.h"
 #include "formats/tensorflow/format.h"
+#include "nnferry/session.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -93,10 +94,22 @@ TEST(GraphDef, AttributesAreReadOrRefused) {
   expect_rejected(placeholder("x") + node("y", "LeakyRelu", {"x"}, attribute("alpha", "i: 1")), "wrong kind");
 }
 
-TEST(GraphDef, WaitingForAnAssignmentIsRefused) {
+TEST(GraphDef, WhatOnlyPrintsIsNotRun) {
   const std::string waiting = node("group", "NoOp", {"^effect"}, "") + node("y", "Neg", {"x", "^group"});
-  expect_rejected<Unsupported>(placeholder("x") + node("effect", "AssignAdd", {"x", "x"}) + waiting, "assignment");
   EXPECT_EQ(lowered(placeholder("x") + node("effect", "PrintV2", {"x"}) + waiting).nodes.size(), 1);
+}
+
+TEST(GraphDef, StateLastsUntilItIsReset) {
+  const std::string variable = node("v", "VariableV2", {}, attribute("dtype", "type: DT_FLOAT"));
+  const std::string text = placeholder("x") + constant(2, "float_val: 5") + variable +
+                           node("v/Assign", "Assign", {"v", "c"}) + node("step", "AssignAdd", {"v", "x"}) +
+                           node("y", "Neg", {"v", "^step"});
+  const Session session(Model::from_bytes(Buffer::adopt(text), {.outputs = {"y"}}));
+  const auto run = [&] { return to_vector<float>(session.run(std::vector{Tensor::of<float>({1, 2})})[0]); };
+  EXPECT_THAT(run(), ElementsAre(-6, -7));
+  EXPECT_THAT(run(), ElementsAre(-7, -9));
+  session.reset();
+  EXPECT_THAT(run(), ElementsAre(-6, -7));
 }
 
 TEST(GraphDef, LastListedElementRepeats) {

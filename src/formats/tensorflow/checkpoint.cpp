@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/slices.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -118,6 +119,21 @@ class Table {
   size_t allowance_;  ///< Bytes left to look at, which keeps the work in proportion to the file.
 };
 
+/// Strings are stored as their lengths in varints, a checksum of those, and their bytes. In the checksum of it all,
+/// each length counts as four bytes.
+std::optional<Tensor> strings_in(std::string_view bytes, const Shape& shape, uint32_t expected) {
+  if (element_count(shape) > std::ssize(bytes)) return {};
+  std::vector<uint32_t> lengths(element_count(shape));
+  for (uint32_t& length : lengths) length = static_cast<uint32_t>(take_number(bytes));
+  const std::string checked =
+      std::string(reinterpret_cast<const char*>(lengths.data()), 4 * lengths.size()).append(bytes);
+  if (checksum(checked) != expected) return {};
+  take(bytes, 4);
+  std::vector<std::string> strings;
+  for (const uint32_t length : lengths) strings.emplace_back(take(bytes, length));
+  return Tensor::of_strings(std::move(strings), shape);
+}
+
 }  // namespace
 
 Buffer read_inside(const std::filesystem::path& folder, const std::string& name) {
@@ -149,22 +165,49 @@ const Buffer& Checkpoint::shard(int number) {
   return shards_[number];
 }
 
-Attribute Checkpoint::value(const std::string& key) {
+pb::CheckpointEntry Checkpoint::entry_for(const std::string& key, const std::string& shown) const {
   const auto found = entries_.find(key);
-  require(found != entries_.end(), "the checkpoint has no \"{}\"; its files may be those of another model", key);
+  require(found != entries_.end(), "the checkpoint has no \"{}\"; its files may be those of another model", shown);
   pb::CheckpointEntry entry;
-  expect_intact(entry.ParseFromString(found->second));
+  expect_intact(entry.ParseFromString(found->second) && !entry.shape().unknown_rank() && entry.offset() >= 0 &&
+                entry.size() >= 0);
+  return entry;
+}
+
+Tensor Checkpoint::stored(const pb::CheckpointEntry& entry, const std::string& shown) {
   const DataType dtype = data_type(entry.dtype());
-  if (!is_number(dtype)) return Opaque{message("a tensor of type {}", dtype)};
-  if (!entry.slices().empty()) return Opaque{"saved in slices, which is not supported"};
-  const std::optional<Shape> shape = shape_of(entry.shape()).shape;
-  if (!shape || entry.offset() < 0 || entry.size() < 0) fail("the checkpoint's entry for \"{}\" is damaged", key);
+  const Shape shape = shape_of(entry.shape()).shape.value_or(Shape());
   const std::string_view data = shard(entry.shard_id()).text();
   const std::string_view bytes = data.substr(std::min<size_t>(entry.offset(), data.size()), entry.size());
-  require(std::ssize(bytes) == entry.size() && checksum(bytes) == entry.crc32c(),
-          "the checksum of \"{}\" is wrong: the files in variables/ are truncated or damaged; fetch them again", key);
-  // A copy, so that what only training needs is let go with the shard.
-  return Tensor(dtype, *shape, Buffer::copy_of(bytes.data(), bytes.size()));
+  std::optional<Tensor> value;
+  if (dtype == DataType::String) {
+    value = strings_in(bytes, shape, entry.crc32c());
+  } else if (std::ssize(bytes) == entry.size() && checksum(bytes) == entry.crc32c()) {
+    // A copy, so that what only training needs is let go with the shard.
+    value = Tensor(dtype, shape, Buffer::copy_of(bytes.data(), bytes.size()));
+  }
+  if (!value)
+    fail("the checksum of \"{}\" is wrong: the files in variables/ are truncated or damaged; fetch them again", shown);
+  return *value;
+}
+
+Attribute Checkpoint::value(const std::string& key, const std::string& slice) {
+  const pb::CheckpointEntry entry = entry_for(key, key);
+  const DataType dtype = data_type(entry.dtype());
+  const bool is_whole = entry.slices().empty() && slice.empty();
+  if (!is_number(dtype) && (dtype != DataType::String || !is_whole))
+    return Opaque{message("a tensor of type {}", dtype)};
+  if (is_whole) return stored(entry, key);
+  const Shape shape = shape_of(entry.shape()).shape.value_or(Shape());
+  const Box wanted = parse_box(slice, shape);
+  std::vector<std::pair<Box, Tensor>> parts;
+  if (entry.slices().empty()) parts.emplace_back(parse_box("", shape), stored(entry, key));
+  for (const pb::CheckpointEntry::Slice& part : entry.slices()) {
+    const Box box = box_of(part, shape);
+    if (element_count(overlap(box, wanted).sizes) > 0)
+      parts.emplace_back(box, stored(entry_for(key_of(key, part), key), key));
+  }
+  return at_place(message("\"{}\" of the checkpoint", key), [&] { return assemble(dtype, wanted, parts); });
 }
 
 }  // namespace nnferry::tensorflow

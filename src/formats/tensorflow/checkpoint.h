@@ -5,6 +5,7 @@
 #include <map>
 
 #include "graph/foreign.h"
+#include "nnferry_graphdef.pb.h"
 
 namespace nnferry::tensorflow {
 
@@ -15,10 +16,13 @@ class Checkpoint {
  public:
   explicit Checkpoint(std::filesystem::path folder);
 
-  /// A Tensor whose checksum is verified, or an Opaque that says why there is none.
-  Attribute value(const std::string& key);
+  /// A Tensor whose checksum is verified, or an Opaque that says why there is none. A `slice` such as "6 4 2,3:-" gives
+  /// the whole shape and then, for each axis, a start and a length or all of it. An empty one means the whole tensor.
+  Attribute value(const std::string& key, const std::string& slice);
 
  private:
+  pb::CheckpointEntry entry_for(const std::string& key, const std::string& shown) const;
+  Tensor stored(const pb::CheckpointEntry& entry, const std::string& shown);
   const Buffer& shard(int number);
 
   std::filesystem::path folder_;

@@ -56,7 +56,7 @@ pb::SavedModel parse_saved_model(std::string_view bytes) {
   return parse_as<pb::SavedModel>(bytes, is_binary_saved_model(bytes));
 }
 
-std::string serialize(const pb::GraphDef& file, bool as_text) {
+std::string serialize(const protobuf::Message& file, bool as_text) {
   const auto expect_fits = [](size_t size) {
     if (size > kLargestMessage) refuse("a GraphDef cannot be larger than 2 GiB, and this one needs {} bytes", size);
   };

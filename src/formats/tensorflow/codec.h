@@ -13,6 +13,6 @@ bool starts_like_saved_model(std::string_view bytes);
 pb::GraphDef parse(std::string_view bytes);
 pb::SavedModel parse_saved_model(std::string_view bytes);
 /// Throws Unsupported if it is too large to be read again.
-std::string serialize(const pb::GraphDef& file, bool as_text);
+std::string serialize(const google::protobuf::Message& file, bool as_text);
 
 }  // namespace nnferry::tensorflow

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "graph/foreign.h"
+#include "formats/tensorflow/operators.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -21,13 +21,6 @@ std::string acceptable(std::string name) {
   std::ranges::replace_if(
       name, [](char c) { return !may_start_name(c) && c != '/' && c != '-'; }, '_');
   return !name.empty() && may_start_name(name[0]) ? name : "node" + name;
-}
-
-pb::Type type_code(DataType dtype) { return static_cast<pb::Type>(dtype); }
-
-void set_shape(pb::Shape& to, const std::optional<Shape>& shape) {
-  to.set_unknown_rank(!shape);
-  for (const int64_t size : shape.value_or(Shape())) to.add_dim()->set_size(size);
 }
 
 void set_tensor(pb::Tensor& to, const Tensor& value) {
@@ -66,20 +59,37 @@ void set_attribute(pb::Attribute& to, const Attribute& value) {
   for (const ShapeAttribute& shape : entries<ShapeAttribute>(value)) set_shape(*list.add_shape(), shape.shape);
 }
 
+/// Of one graph or function.
 class Encoder {
  public:
-  explicit Encoder(Graph graph) : graph_(std::move(graph)), names_(graph_.values.size()) {}
+  Encoder(Graph& graph, pb::GraphDef& file, pb::Function* function = nullptr)
+      : graph_(graph), file_(file), function_(function), names_(graph.values.size()) {}
 
-  pb::GraphDef run() {
+  std::vector<std::string> write_graph() {
     name_ports();
     for (const Port& port : graph_.inputs) add_placeholder(port);
     consume_unused_inputs();
     for (const Node& node : graph_.nodes) add_operator(node);
-    for (const Port& port : graph_.outputs) {
-      add_attribute(add_node(port.name, "Identity", {port.value}), "T").set_type(type_of(port.value));
-    }
+    for (const Port& port : graph_.outputs) add_identity(port.name, port.value);
     file_.mutable_versions()->set_producer(kProducerVersion);
-    return std::move(file_);
+    return std::move(names_);
+  }
+
+  void write_function() {
+    pb::Function::Head& head = *function_->mutable_signature();
+    head.set_is_stateful(true);  // it may draw random numbers
+    const auto describe = [&](pb::Function::Argument& argument, const char* stem, ValueId id) {
+      argument.set_name(unused_name(stem));
+      argument.set_type(type_of(id));
+      return argument.name();
+    };
+    for (const Port& port : graph_.inputs) names_[port.value] = describe(*head.add_input_arg(), "argument", port.value);
+    for (const Node& node : graph_.nodes) add_operator(node);
+    for (const Port& port : graph_.outputs) {
+      pb::Function::Result& result = *function_->add_ret();
+      result.set_key(describe(*head.add_output_arg(), "result", port.value));
+      result.set_value(output_name(add_identity(unused_name("give"), port.value), 0));
+    }
   }
 
  private:
@@ -103,15 +113,38 @@ class Encoder {
     for (Port* port : changing) port->name = unused_name(port->name);
   }
 
-  pb::Node& add_node(const std::string& name, const std::string& op, const ValueIds& inputs = {}) {
+  pb::Node& add_node(const std::string& name, const std::string& op, const ValueIds& inputs = {},
+                     const ValueIds& after = {}) {
     for (const ValueId id : inputs) {
       if (names_[id].empty()) add_constant(id);
     }
-    pb::Node& node = *file_.add_node();
+    pb::Node& node = function_ != nullptr ? *function_->add_node_def() : *file_.add_node();
     node.set_name(name);
     node.set_op(op);
     for (const ValueId id : inputs) node.add_input(names_[id]);
+    for (const ValueId id : after) node.add_input("^" + names_[id].substr(0, names_[id].find(':')));
     return node;
+  }
+
+  /// In a function it is named by its place in the operator's signature, where a list is the only result.
+  std::string output_name(const pb::Node& node, size_t output) const {
+    if (function_ == nullptr) return output == 0 ? node.name() : message("{}:{}", node.name(), output);
+    const std::vector<Signature::Argument>& results = operator_table().at(node.op()).signature.outputs;
+    const bool is_list = results.size() == 1;
+    return message("{}:{}:{}", node.name(), results.at(is_list ? 0 : output).name, is_list ? output : 0);
+  }
+
+  const pb::Node& add_identity(const std::string& name, ValueId id) {
+    pb::Node& node = add_node(name, "Identity", {id}, graph_.effects);
+    add_attribute(node, "T").set_type(type_of(id));
+    return node;
+  }
+
+  std::string add_function(Graph body) {
+    pb::Function& function = *file_.mutable_library()->add_function();
+    function.mutable_signature()->set_name(message("body_{}", file_.library().function_size()));
+    Encoder(body, file_, &function).write_function();
+    return function.signature().name();
   }
 
   void add_placeholder(const Port& port) {
@@ -131,28 +164,40 @@ class Encoder {
   void add_constant(ValueId id) {
     // Moved out, so that the weights are not all held twice.
     const Tensor value = std::exchange(graph_.values[id].constant, {});
-    pb::Node& node = add_node(names_[id] = unused_name(graph_.values[id].name + "/value"), "Const");
+    pb::Node& node = add_node(unused_name(graph_.values[id].name + "/value"), "Const");
+    names_[id] = output_name(node, 0);
     add_attribute(node, "dtype").set_type(type_of(id));
     set_tensor(*add_attribute(node, "value").mutable_tensor(), value);
   }
 
   void add_operator(const Node& source) {
     const Foreign& op = *source.op.as<Foreign>();
-    pb::Node& node = add_node(unused_name(source.name), op.operator_name, source.inputs);
-    for (size_t k = 0; k < source.outputs.size(); ++k) {
-      names_[source.outputs[k]] = k == 0 ? node.name() : message("{}:{}", node.name(), k);
+    pb::Node& node = add_node(unused_name(source.name), op.operator_name, source.inputs, source.after);
+    for (size_t k = 0; k < source.outputs.size(); ++k) names_[source.outputs[k]] = output_name(node, k);
+    for (const auto& [name, value] : op.attributes) {
+      if (const auto* body = std::get_if<Subgraph>(&value)) {
+        add_attribute(node, name).mutable_func()->set_name(add_function(**body));
+      } else {
+        set_attribute(add_attribute(node, name), value);
+      }
     }
-    for (const auto& [name, value] : op.attributes) set_attribute(add_attribute(node, name), value);
+    if (node.op() == "VarHandleOp") add_attribute(node, "shared_name").set_s(node.name());
   }
 
-  Graph graph_;
+  Graph& graph_;
+  pb::GraphDef& file_;
+  pb::Function* function_;                      ///< Null for the graph itself.
   std::vector<std::string> names_;              ///< Of the node that gives each value, once it is written.
   std::unordered_map<std::string, int> taken_;  ///< With the last number that was added to make the name unique.
-  pb::GraphDef file_;
 };
 
 }  // namespace
 
-pb::GraphDef encode(Graph graph) { return Encoder(std::move(graph)).run(); }
+void set_shape(pb::Shape& to, const std::optional<Shape>& shape) {
+  to.set_unknown_rank(!shape);
+  for (const int64_t size : shape.value_or(Shape())) to.add_dim()->set_size(size);
+}
+
+std::vector<std::string> encode(Graph& graph, pb::GraphDef& file) { return Encoder(graph, file).write_graph(); }
 
 }  // namespace nnferry::tensorflow

@@ -6,7 +6,12 @@
 
 namespace nnferry::tensorflow {
 
-/// The inputs become the placeholders and the outputs the nodes that nothing consumes, both in their order.
-pb::GraphDef encode(Graph graph);
+inline pb::Type type_code(DataType dtype) { return static_cast<pb::Type>(dtype); }
+void set_shape(pb::Shape& to, const std::optional<Shape>& shape);
+
+/// The inputs become the placeholders and the outputs the nodes that nothing consumes, both in their order, and the
+/// outputs wait for the effects. Bodies become functions. The graph loses its constants, and its ports get the names of
+/// their nodes. Returns the name under which the file has each value.
+std::vector<std::string> encode(Graph& graph, pb::GraphDef& file);
 
 }  // namespace nnferry::tensorflow

@@ -48,6 +48,8 @@ Graph Export::run(Graph core) {
       .translate_all("the model needs what cannot be written as a GraphDef");
 }
 
+Graph Export::run_body(const Graph& core) { return Export(core).translate_all("its body cannot be written"); }
+
 void Export::write() {
   obstacle_ = "TensorFlow has no CPU kernel for it";
   const bool taken = std::ranges::any_of(written_operators(), [&](const Operator* row) {

@@ -11,6 +11,8 @@ class Export final : public Exporter {
  public:
   /// The graph of Foreign nodes. Throws Unsupported with a list of all that TensorFlow's CPU kernels cannot compute.
   static Graph run(Graph core);
+  /// The same for the body of a node that is being written.
+  static Graph run_body(const Graph& core);
 
   ValueId as_int32(ValueId list) { return cast(*this, list, {DataType::Int32}); }
   /// Sizes or positions in one of the two types that kernels take for them.

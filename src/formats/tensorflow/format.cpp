@@ -3,9 +3,10 @@
 #include "formats/tensorflow/codec.h"
 #include "formats/tensorflow/encode.h"
 #include "formats/tensorflow/export.h"
-#include "formats/tensorflow/functions.h"
+#include "formats/tensorflow/preparation.h"
 #include "formats/tensorflow/reader.h"
 #include "formats/tensorflow/saved_model.h"
+#include "formats/tensorflow/variables.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -17,6 +18,8 @@ class TensorFlowFormat : public Format {
     if (name.ends_with(":0") && name.find(':') == name.size() - 2) name.remove_suffix(2);
     return Format::find_value(graph, name);
   }
+
+  std::optional<Graph> prepared(const Graph& graph) const override { return prepare(graph); }
 
   const Reader* reader(std::string_view operator_name) const override {
     const Operator* known = find_operator(operator_name);
@@ -45,12 +48,18 @@ class GraphDefFormat final : public TensorFlowFormat {
   ModelFile read(const Buffer& bytes, const std::string& signature) const override {
     require(signature.empty(), "a GraphDef has no signatures; pick its tensors with --inputs and --outputs instead");
     pb::GraphDef file = parse(bytes.text());
-    inline_calls(file);
-    return {read_graph(std::move(file))};
+    FileReader reader(file.library());
+    reader.functions.inline_calls(file);
+    ModelFile model{reader.read(file)};
+    add_start_values(model.graph);
+    return model;
   }
 
   void write(ModelFile file, const Sink& sink) const override {
-    sink(serialize(encode(Export::run(std::move(file.graph))), writes_text_));
+    Graph graph = Export::run(std::move(file.graph));
+    pb::GraphDef written;
+    encode(graph, written);
+    sink(serialize(written, writes_text_));
   }
 
  private:
@@ -62,13 +71,20 @@ class SavedModelFormat final : public TensorFlowFormat {
   std::string name() const override { return "savedmodel"; }
   bool recognises(const Buffer& bytes) const override { return starts_like_saved_model(bytes.text()); }
 
-  ModelFile read(const Buffer& /*bytes*/, const std::string& /*signature*/) const override {
-    fail("a SavedModel is a folder, and cannot be read from bytes alone; load it by its path");
+  bool holds_state() const override { return true; }
+
+  ModelFile read(const Buffer& bytes, const std::string& signature) const override {
+    return read_in({}, bytes, signature);
   }
 
   ModelFile read_in(const std::filesystem::path& folder, const Buffer& bytes,
                     const std::string& signature) const override {
-    return folder.empty() ? read(bytes, signature) : read_saved_model(bytes, folder, signature);
+    return read_saved_model(bytes, folder, signature);
+  }
+
+  /// The saved_model.pb, which is all that the folder needs.
+  void write(ModelFile file, const Sink& sink) const override {
+    sink(saved_model_bytes(std::move(file.graph), file.signature));
   }
 };
 

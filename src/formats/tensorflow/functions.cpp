@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "formats/tensorflow/attributes.h"
@@ -16,13 +15,16 @@ constexpr size_t kMostBytes = size_t{1} << 30;
 
 std::string control_edge(const std::string& tensor) { return "^" + tensor.substr(0, tensor.find(':')); }
 
-class Inliner {
+}  // namespace
+
+class Functions::Inliner {
  public:
-  explicit Inliner(pb::GraphDef& file) : file_(file), depths_(file.node_size()), own_nodes_(file.node_size()) {
-    for (const pb::Function& function : file.library().function()) {
-      library_.emplace(function.signature().name(), &function);
+  Inliner(Functions& functions, pb::GraphDef& file)
+      : functions_(functions), file_(file), library_(functions.library_), depths_(file.node_size()) {
+    for (const pb::Node& node : file.node()) {
+      names_.insert(node.name());
+      has_frames_ |= node.op().ends_with("Switch");
     }
-    for (const pb::Node& node : file.node()) names_.insert(node.name());
   }
 
   void run() {
@@ -95,8 +97,8 @@ class Inliner {
   }
 
   void add(pb::Node node) {
-    bytes_ += node.ByteSizeLong();
-    require(file_.node_size() - own_nodes_ < kMostNodes && bytes_ <= kMostBytes,
+    functions_.bytes_ += node.ByteSizeLong();
+    require(functions_.nodes_++ < kMostNodes && functions_.bytes_ <= kMostBytes,
             "the calls of this graph expand past the limit of {} nodes or 1 GiB", kMostNodes);
     *file_.add_node() = std::move(node);
   }
@@ -118,6 +120,8 @@ class Inliner {
     for (pb::Node node : function.node_def()) {
       node.set_name(scope.nodes.at(node.name()).name);
       for (std::string& input : *node.mutable_input()) input = resolve(input, scope);
+      // Or it would lie outside the loop that the call is in.
+      if (has_frames_ && node.input().empty() && !operands.empty()) node.add_input(control_edge(operands[0]));
       for (const std::string& edge : awaited) node.add_input(edge);
       finished.push_back(control_edge(node.name()));
       add(std::move(node));
@@ -129,6 +133,7 @@ class Inliner {
   void return_results(pb::Node& call, const pb::Function& function, const Scope& scope) const {
     call.clear_input();
     call.clear_attr();
+    call.add_attr()->set_key(std::string(kWasCall));
     call.set_op(function.ret().empty() ? "NoOp" : "IdentityN");
     if (function.ret().empty()) return;
     pb::Node::Entry& types = *call.add_attr();
@@ -141,18 +146,42 @@ class Inliner {
     }
   }
 
+  Functions& functions_;
   pb::GraphDef& file_;
-  std::unordered_map<std::string_view, const pb::Function*> library_;
+  const std::unordered_map<std::string_view, const pb::Function*>& library_;
   std::unordered_set<std::string> names_;
   std::vector<int> depths_;  ///< How many calls each node lies inside.
-  int own_nodes_;
-  size_t bytes_ = 0;
+  bool has_frames_ = false;
 };
 
-}  // namespace
+Functions::Functions(const pb::Library& library) {
+  for (const pb::Function& function : library.function()) library_.emplace(function.signature().name(), &function);
+}
 
-void inline_calls(pb::GraphDef& file) {
-  if (!file.library().function().empty()) Inliner(file).run();
+void Functions::inline_calls(pb::GraphDef& graph) {
+  if (!library_.empty()) Inliner(*this, graph).run();
+}
+
+pb::GraphDef Functions::graph_of(const std::string& function) {
+  const auto found = library_.find(function);
+  if (found == library_.end()) refuse("the file lacks the function {}", function);
+  if (!found->second->signature().attr().empty()) refuse("the function {} leaves its types to the caller", function);
+  pb::GraphDef graph;
+  pb::Node call;
+  call.set_name(function);
+  call.set_op(function);
+  for (const pb::Function::Argument& argument : found->second->signature().input_arg()) {
+    pb::Node& node = *graph.add_node();
+    node.set_name(message("{} of {}", argument.name(), function));
+    node.set_op("Placeholder");
+    pb::Node::Entry& dtype = *node.add_attr();
+    dtype.set_key("dtype");
+    dtype.mutable_value()->set_type(argument.type());
+    call.add_input(node.name());
+  }
+  *graph.add_node() = std::move(call);
+  inline_calls(graph);
+  return graph;
 }
 
 }  // namespace nnferry::tensorflow

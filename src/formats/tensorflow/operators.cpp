@@ -2,26 +2,31 @@
 
 #include <algorithm>
 
+#include "formats/tensorflow/effects.h"
 #include "ops/fourier.h"
 
 namespace nnferry::tensorflow {
 namespace {
 
+/// The file gives a reference to a variable the type of its value, and the flow of a TensorArray that of a float.
+bool stands_in(const std::string& op, size_t input, DataType given, DataType expected) {
+  if (given == DataType::Resource) return input == 0 && takes_reference(op);
+  return given == DataType::Variant && expected == DataType::Float32 &&
+         (op.starts_with("Identity") || op.starts_with("TensorArray"));
+}
+
 ValueIds read_checked(Import& n, const Signature& signature, const Reader& read) {
-  if (n.has(kWaitsForAssignment)) {
-    refuse("it waits for an assignment by {}, and variables that change are not supported",
-           n.get<std::string>(kWaitsForAssignment));
-  }
+  const std::string& op = n.op().operator_name;
   for (const Signature::Parameter& parameter : signature.attributes) {
     if (parameter.describes_arguments) n.ignore(parameter.name);
   }
+  if (is_branch(op) || is_loop(op)) return read(n);  // their bodies check what they get
   const std::vector<DataType> expected = Signature::types(signature.inputs, n.op().attributes);
   require(n.inputs().size() == expected.size(), "it has {} inputs, and takes {}", n.inputs().size(), expected.size());
   for (size_t i = 0; i < expected.size(); ++i) {
     const DataType given = n.b.type(n[i]).dtype;
-    // The handle of a variable stands for its value.
-    require(given == expected[i] || expected[i] == DataType::Resource, "its input {} is {}, and must be {}", i, given,
-            expected[i]);
+    require(given == expected[i] || stands_in(op, i, given, expected[i]), "its input {} is {}, and must be {}", i,
+            given, expected[i]);
   }
   if (std::ranges::any_of(expected, is_complex) || (n.op().operator_name == "Cast" && is_complex(n.declared().dtype))) {
     if (const ValueId result = read_complex_arithmetic(n); result != kNone) return {result};
@@ -31,8 +36,9 @@ ValueIds read_checked(Import& n, const Signature& signature, const Reader& read)
 
 std::map<std::string, Operator, std::less<>> build_table() {
   std::map<std::string, Operator, std::less<>> table;
-  for (const auto family : {source_rows, variable_rows, network_rows, recurrent_rows, signal_rows, detection_rows,
-                            math_rows, array_rows, indexing_rows, search_rows, algebra_rows, quantization_rows}) {
+  for (const auto family :
+       {source_rows, variable_rows, control_rows, list_rows, network_rows, recurrent_rows, signal_rows, detection_rows,
+        math_rows, array_rows, indexing_rows, search_rows, algebra_rows, quantization_rows}) {
     for (Row& row : family()) {
       Operator& entry =
           table.emplace(row.name, Operator{row.name, Signature(row.signature), std::move(row.writing)}).first->second;

@@ -55,6 +55,8 @@ using Rows = std::vector<Row>;
 
 Rows source_rows();
 Rows variable_rows();
+Rows control_rows();
+Rows list_rows();
 Rows math_rows();
 Rows network_rows();
 Rows signal_rows();
@@ -79,11 +81,6 @@ const std::map<std::string, Operator, std::less<>>& operator_table();
 const std::vector<const Operator*>& written_operators();
 /// Null for an unknown operator.
 const Operator* find_operator(std::string_view name);
-
-/// The attribute of a node that waits for an assignment. It holds the operator that assigns.
-inline constexpr std::string_view kWaitsForAssignment = "^";
-/// The attribute of a variable that holds its value from the checkpoint.
-inline constexpr std::string_view kSavedValue = "value";
 
 /// For a node with complex operands or a complex result. Gives kNone unless it is arithmetic or a Cast.
 ValueId read_complex_arithmetic(Import& n);

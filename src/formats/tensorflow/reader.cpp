@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/effects.h"
 #include "formats/tensorflow/operators.h"
 #include "formats/tensorflow/topology.h"
-#include "formats/tensorflow/variables.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -15,8 +14,8 @@ constexpr int kLastVersionWithoutScalars = 21;
 
 class GraphReader {
  public:
-  explicit GraphReader(pb::GraphDef& file)
-      : file_(file), topology_(file), facts_(file.node_size()), spare_outputs_(int64_t{1} << 16) {
+  GraphReader(FileReader& owner, pb::GraphDef& file)
+      : owner_(owner), file_(file), topology_(file), facts_(file.node_size()), spare_outputs_(int64_t{1} << 16) {
     for (const std::vector<Edge>& edges : topology_.edges) {
       spare_outputs_ += 8 + std::ssize(edges);
       for (const auto [node, output] : edges) {
@@ -36,7 +35,8 @@ class GraphReader {
         rethrow_at(message("node \"{}\" ({})", node.name(), node.op()));
       }
     }
-    for (int index = 0; index < file_.node_size(); ++index) connect(index);
+    for (const int index : topology_.order) connect(index);
+    for (int index = 0; index < file_.node_size(); ++index) add_ports(index);
     return std::move(graph_);
   }
 
@@ -45,33 +45,32 @@ class GraphReader {
     Node* node = nullptr;
     int64_t outputs_read = 0;
     bool consumed = false;
-    std::string assignment;  ///< The operator of an assignment that the node is or comes after, if any.
+    bool has_results = false;
   };
+
+  void add_bodies(const pb::Node& source, Foreign& op) {
+    for (const pb::Node::Entry& entry : source.attr()) {
+      if (entry.key().starts_with('_')) continue;
+      if (entry.value().has_func()) op.attributes[entry.key()] = owner_.body(entry.value().func().name());
+      for (int i = 0; const pb::Callee& callee : entry.value().list().func()) {
+        op.attributes.erase(entry.key());
+        op.attributes[message("{} {}", entry.key(), i++)] = owner_.body(callee.name());
+      }
+    }
+  }
 
   void fill_in(int index, pb::Node& source) {
     Facts& facts = facts_[index];
-    Foreign op{source.op(), decoder_.decode(source)};
-    for (const Edge edge : topology_.edges[index]) {
-      const std::string& before = facts_[edge.node].assignment;
-      if (before.empty()) continue;
-      facts.assignment = before;
-      if (edge.output == Edge::kControl) op.attributes.emplace(kWaitsForAssignment, before);
-    }
-    if (may_assign(source.op(), takes_handle(index))) facts.assignment = source.op();
+    Foreign op{source.op(), owner_.decoder.decode(source)};
+    if (is_branch(source.op()) || is_loop(source.op())) add_bodies(source, op);
     for (const DataType dtype : output_types(op, facts.outputs_read)) {
       const size_t k = facts.node->outputs.size();
       Value value{k == 0 ? source.name() : message("{}:{}", source.name(), k), stated_type(op, dtype)};
       facts.node->outputs.push_back(graph_.add_value(std::move(value)));
     }
+    facts.has_results = !facts.node->outputs.empty();
+    if (!facts.has_results) facts.node->outputs = {graph_.add_value({"^" + source.name(), {}})};
     facts.node->op = std::move(op);
-  }
-
-  bool takes_handle(int index) const {
-    return std::ranges::any_of(topology_.edges[index], [&](Edge edge) {
-      const Node* producer = facts_[edge.node].node;  // null at the end of a loop
-      return producer != nullptr && edge.output != Edge::kControl && edge.output < std::ssize(producer->outputs) &&
-             graph_.type(producer->outputs[edge.output]).dtype == DataType::Resource;
-    });
   }
 
   /// Also fills in the defaults of attributes. An unknown operator has as many outputs as are read, and at least one.
@@ -103,14 +102,33 @@ class GraphReader {
     return type;
   }
 
+  /// A call waits for all nodes of its function, but TensorFlow runs only those that do something or are read.
   void connect(int index) {
     Node& node = *facts_[index].node;
+    const bool was_call = std::ranges::count(file_.node(index).attr(), kWasCall, &pb::Node::Entry::key) > 0;
     for (const Edge edge : topology_.edges[index]) {
-      if (edge.output != Edge::kControl) node.inputs.push_back(facts_[edge.node].node->outputs[edge.output]);
+      const Node& source = *facts_[edge.node].node;
+      if (edge.output != Edge::kControl) {
+        node.inputs.push_back(source.outputs[edge.output]);
+      } else if (frame_dialect().role(source) == FrameDialect::Switch) {
+        std::ranges::copy(source.inputs, std::back_inserter(node.after));  // and not one of its sides
+      } else if (!was_call || !source.after.empty() || has_effect(graph_, source)) {
+        node.after.push_back(source.output());
+      }
     }
+  }
+
+  /// TensorFlow names both sides of a branch by such a node, whether or not it uses them.
+  bool marks_a_side(int index) const {
+    const std::vector<Edge>& edges = topology_.edges[index];
+    return file_.node(index).op() == "Identity" && !edges.empty() && file_.node(edges[0].node).op() == "Switch";
+  }
+
+  void add_ports(int index) {
+    const Node& node = *facts_[index].node;
     const std::string& op = file_.node(index).op();
     if (op == "Placeholder") graph_.inputs.push_back({node.name, node.output()});
-    if (facts_[index].consumed || node.outputs.empty()) return;
+    if (facts_[index].consumed || !facts_[index].has_results || marks_a_side(index)) return;
     // The parts of a split are all results. Other operators have theirs first, and by-products behind it.
     const Operator* known = find_operator(op);
     const bool all = known != nullptr && known->signature.outputs.size() == 1;
@@ -119,20 +137,57 @@ class GraphReader {
     }
   }
 
+  FileReader& owner_;
   pb::GraphDef& file_;
   const Topology topology_;
   std::vector<Facts> facts_;
   /// A few bytes can claim any number of outputs. This keeps their total in proportion to the file.
   int64_t spare_outputs_;
-  AttributeDecoder decoder_;
   Graph graph_;
 };
 
+void list_effects(Graph& graph) {
+  graph.effects.clear();
+  for (const Node& node : graph.nodes) {
+    if (has_effect(graph, node)) graph.effects.push_back(node.output());
+  }
+}
+
+/// From the graph that Functions::graph_of gives.
+Graph as_body(Graph graph, const std::string& function) {
+  const Node& call = *std::ranges::find(graph.nodes, function, &Node::name);
+  graph.outputs.clear();
+  for (const ValueId id : call.inputs) graph.outputs.push_back({graph.values[id].name, id});
+  std::erase_if(graph.inputs, [&](const Port& port) { return !port.name.ends_with(" of " + function); });
+  list_effects(graph);
+  graph.prune();
+  graph.effects.clear();
+  rebuild_frames(graph, frame_dialect());
+  list_effects(graph);
+  return graph;
+}
+
 }  // namespace
 
-Graph read_graph(pb::GraphDef file) {
+Graph FileReader::read(pb::GraphDef& file) {
   require(file.node_size() > 0, "the GraphDef has no nodes");
-  return GraphReader(file).read();
+  return GraphReader(*this, file).read();
+}
+
+Attribute FileReader::body(const std::string& function) {
+  constexpr int kDeepestBody = 32;
+  if (depth_ == kDeepestBody) return Opaque{message("a function inside {} others, which is past the limit", depth_)};
+  const auto [entry, is_new] = bodies_.emplace(function, Opaque{"a function that calls itself"});
+  if (!is_new) return entry->second;
+  ++depth_;
+  try {
+    pb::GraphDef graph = functions.graph_of(function);
+    entry->second = std::make_shared<const Graph>(as_body(read(graph), function));
+  } catch (const Unsupported& error) {
+    entry->second = Opaque{message("not supported: {}", error.what())};
+  }
+  --depth_;
+  return entry->second;
 }
 
 }  // namespace nnferry::tensorflow

@@ -104,7 +104,7 @@ Rules target_rules() {
          Rules{count_from_start, flatten_other_scatters, sort_after_unique} +
          Rules{apply_conv_scale,         split_off_bias,  add_height,     split_other_groups,
                put_outputs_last,         dense_as_matmul, unfold_padding, expand_other_clamps,
-               expand_other_activations, split_off_beta,  drop_idle_node};
+               expand_other_activations, split_off_beta,  drop_idle_node, expand_expectation};
 }
 
 }  // namespace nnferry::tensorflow

@@ -1,13 +1,13 @@
 #include "formats/tensorflow/saved_model.h"
 
 #include <algorithm>
+#include <set>
 
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/checkpoint.h"
 #include "formats/tensorflow/codec.h"
+#include "formats/tensorflow/effects.h"
 #include "formats/tensorflow/format.h"
-#include "formats/tensorflow/functions.h"
-#include "formats/tensorflow/operators.h"
 #include "formats/tensorflow/reader.h"
 #include "formats/tensorflow/topology.h"
 #include "formats/tensorflow/variables.h"
@@ -18,18 +18,30 @@ namespace {
 using Names = std::vector<std::string>;
 using TensorInfos = std::map<std::string, pb::SignatureDef::TensorInfo>;
 
-/// The graph tagged "serve" alone, or else the first that has this tag among others.
-pb::MetaGraph& serving_graph(pb::SavedModel& file) {
+std::string tags_of(const pb::MetaGraph& graph) {
+  Names tags(graph.meta_info_def().tags().begin(), graph.meta_info_def().tags().end());
+  std::ranges::sort(tags);
+  return join(tags, ",");
+}
+
+/// The graph whose tags are in front of the key, as in "gpu,serve:predict"; those are then taken off. Else the one
+/// tagged "serve" alone, the first that has this tag among others, or the only one.
+pb::MetaGraph& choose_graph(pb::SavedModel& file, std::string& signature) {
   pb::MetaGraph* chosen = nullptr;
   Names all_tags;
   for (pb::MetaGraph& graph : *file.mutable_meta_graphs()) {
+    if (const std::string prefix = all_tags.emplace_back(tags_of(graph)) + ":"; signature.starts_with(prefix)) {
+      signature.erase(0, prefix.size());
+      return graph;
+    }
     const auto& tags = graph.meta_info_def().tags();
-    all_tags.insert(all_tags.end(), tags.begin(), tags.end());
     if (std::ranges::count(tags, "serve") > 0 && (chosen == nullptr || tags.size() == 1)) chosen = &graph;
   }
-  require(!all_tags.empty(), "the SavedModel has no tagged graph; it may be truncated");
-  if (chosen == nullptr) refuse("only graphs tagged serve are read, and the SavedModel has {}", join(all_tags));
-  return *chosen;
+  require(!all_tags.empty() && !all_tags[0].empty(), "the SavedModel has no tagged graph; it may be truncated");
+  require(chosen != nullptr || all_tags.size() == 1,
+          "no graph of the SavedModel is tagged serve; pick one of {} with --signature TAGS:KEY",
+          join(all_tags, " and "));
+  return chosen != nullptr ? *chosen : *file.mutable_meta_graphs(0);
 }
 
 /// Also notes the keys in `model`.
@@ -114,19 +126,38 @@ void shape_inputs(Graph& graph, const TensorInfos& infos) {
   }
 }
 
-void restore(Graph& graph, const std::map<std::string, SavedVariable>& variables, const std::filesystem::path& folder) {
-  std::optional<Checkpoint> checkpoint;
-  for (Node& node : graph.nodes) {
-    const auto found = variables.find(node.name);
-    if (found == variables.end()) continue;
-    Foreign op = *node.op.as<Foreign>();
-    op.obstacle = found->second.obstacle;
-    if (op.obstacle.empty()) {
-      if (!checkpoint) checkpoint.emplace(folder);
-      op.attributes[std::string(kSavedValue)] = checkpoint->value(found->second.key);
+class Restorer {
+ public:
+  Restorer(std::map<std::string, SavedVariable> variables, std::filesystem::path folder)
+      : variables_(std::move(variables)), folder_(std::move(folder)) {}
+
+  /// Gives the variables of a graph their kSavedValue.
+  void restore(Graph& graph) {
+    for (Node& node : graph.nodes) {
+      const auto found = is_variable(node.op.name()) ? variables_.find(resource_name(node)) : variables_.end();
+      if (found == variables_.end()) continue;
+      require(!folder_.empty(), "a SavedModel is a folder, and cannot be read from bytes alone; load it by its path");
+      if (!checkpoint_) checkpoint_.emplace(folder_);
+      Foreign op = *node.op.as<Foreign>();
+      op.attributes[std::string(kSavedValue)] = checkpoint_->value(found->second.key, found->second.slice);
+      node.op = std::move(op);
     }
-    node.op = std::move(op);
   }
+
+ private:
+  std::map<std::string, SavedVariable> variables_;
+  std::filesystem::path folder_;
+  std::optional<Checkpoint> checkpoint_;
+};
+
+/// What these nodes need of a graph, which stays as it is.
+Graph read_part(FileReader& reader, const pb::GraphDef& file, const Names& targets) {
+  const std::vector<bool> needed = Topology(file).needed_for(file, targets);
+  pb::GraphDef part;
+  for (int i = 0; i < file.node_size(); ++i) {
+    if (needed[i]) *part.add_node() = file.node(i);
+  }
+  return targets.empty() ? Graph() : reader.read(part);
 }
 
 }  // namespace
@@ -141,9 +172,10 @@ Buffer read_graph_file(const std::filesystem::path& folder) {
 
 ModelFile read_saved_model(const Buffer& bytes, const std::filesystem::path& folder, const std::string& signature) {
   pb::SavedModel file = parse_saved_model(bytes.text());
-  pb::MetaGraph& meta = serving_graph(file);
+  std::string key = signature;
+  pb::MetaGraph& meta = choose_graph(file, key);
   ModelFile model;
-  const pb::SignatureDef& chosen = choose_signature(meta, signature, model);
+  const pb::SignatureDef& chosen = choose_signature(meta, key, model);
   const TensorInfos inputs = by_key(chosen.inputs()), outputs = by_key(chosen.outputs());
   require(!outputs.empty(), "the signature \"{}\" has no outputs; choose another with --signature", model.signature);
 
@@ -154,16 +186,19 @@ ModelFile read_saved_model(const Buffer& bytes, const std::filesystem::path& fol
   roots.insert(roots.end(), readers.begin(), readers.end());
   if (!restorer.empty()) roots.push_back(restorer);
   keep_needed(graph, roots);
-  inline_calls(graph);
-  const auto variables = saved_variables(graph, restorer, initializers(meta));
+  FileReader reader(graph.library());
+  reader.functions.inline_calls(graph);
+  Restorer variables(saved_variables(graph, restorer), folder);
+  const Graph loading = read_part(reader, graph, initializers(meta));
   keep_needed(graph, readers);
 
-  model.graph = read_graph(std::move(graph));
+  model.graph = reader.read(graph);
   model.graph.inputs = ports(model.graph, inputs);
   model.graph.outputs = ports(model.graph, outputs);
   shape_inputs(model.graph, inputs);
   model.graph.prune();
-  restore(model.graph, variables, folder);
+  variables.restore(model.graph);
+  add_initializers(model.graph, loading, [&](Graph& initializer) { variables.restore(initializer); });
   return model;
 }
 

@@ -52,7 +52,6 @@ Rows source_rows() {
       {"CheckNumerics", "tensor: T -> output: T; message: string", pass_on_ignoring("message")},
       {"EnsureShape", same + "; shape: shape", read_ensure_shape},
       {"NoOp", "->", pass_on},
-      {"Assert", "condition: bool, data: T ->; T: list(type); summarize: int = 3"},
       {"SaveV2",
        "prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes ->; dtypes: list(type)"},
   };

@@ -1,24 +1,14 @@
 #include "formats/tensorflow/variables.h"
 
 #include <algorithm>
-#include <array>
 
+#include "formats/extraction.h"
 #include "formats/tensorflow/attributes.h"
-#include "formats/tensorflow/operators.h"
+#include "formats/tensorflow/effects.h"
 #include "formats/tensorflow/topology.h"
 
 namespace nnferry::tensorflow {
 namespace {
-
-bool is_variable(const pb::Node& node) {
-  return node.op() == "VarHandleOp" || node.op() == "VariableV2" || node.op() == "Variable";
-}
-
-/// Nodes with one shared name are one variable.
-std::string identity_of(const pb::Node& variable) {
-  const std::string& shared = attribute_of(variable, "shared_name").s();
-  return attribute_of(variable, "container").s() + ":" + (shared.empty() ? variable.name() : shared);
-}
 
 class Loading {
  public:
@@ -34,41 +24,20 @@ class Loading {
     }
   }
 
-  void restore(const std::string& target) {
+  std::map<std::string, SavedVariable> restored_by(const std::string& target) const {
+    std::map<std::string, SavedVariable> saved;
     const std::vector<bool> runs = topology_.needed_for(file_, {target});
     for (int i = 0; i < file_.node_size(); ++i) {
       const std::string& op = file_.node(i).op();
       if (!runs[i] || (op != "Assign" && op != "AssignVariableOp") || origins_[i].size() < 2) continue;
       const pb::Node& variable = file_.node(origins_[i][0].node);
       const auto [reader, position] = origins_[i][1];
-      if (!is_variable(variable) || file_.node(reader).op() != "RestoreV2") continue;
-      const bool is_whole = listed_string(reader, 2, position).empty();
-      saved_[identity_of(variable)] = {listed_string(reader, 1, position),
-                                       is_whole ? "" : "partitioned variables are not supported"};
+      if (!is_variable(variable.op()) || file_.node(reader).op() != "RestoreV2") continue;
+      const std::string name = resource_name(attribute_of(variable, "container").s(),
+                                             attribute_of(variable, "shared_name").s(), variable.name());
+      saved[name] = {listed_string(reader, 1, position), listed_string(reader, 2, position)};
     }
-  }
-
-  void initialize(const std::vector<std::string>& targets) {
-    const std::vector<bool> runs = topology_.needed_for(file_, targets);
-    for (int i = 0; i < file_.node_size(); ++i) {
-      for (const Edge edge : origins_[i]) {
-        const pb::Node& source = file_.node(edge.node);
-        if (!runs[i] || edge.output == Edge::kControl || !is_variable(source)) continue;
-        const bool is_handle = source.op() == "VarHandleOp", is_target = edge.node == origins_[i][0].node;
-        if ((is_handle || is_target) && may_assign(file_.node(i).op(), is_handle)) {
-          saved_[identity_of(source)].obstacle = "variables that are assigned when the model loads are not supported";
-        }
-      }
-    }
-  }
-
-  std::map<std::string, SavedVariable> by_node() const {
-    std::map<std::string, SavedVariable> variables;
-    for (const pb::Node& node : file_.node()) {
-      const auto found = is_variable(node) ? saved_.find(identity_of(node)) : saved_.end();
-      if (found != saved_.end()) variables.emplace(node.name(), found->second);
-    }
-    return variables;
+    return saved;
   }
 
  private:
@@ -86,24 +55,101 @@ class Loading {
   const pb::GraphDef& file_;
   const Topology topology_;
   std::vector<std::vector<Edge>> origins_;  ///< What each node consumes, seen through the nodes that only hand it on.
-  std::map<std::string, SavedVariable> saved_;
 };
+
+/// A variable or a table.
+bool is_resource(const Graph& graph, const Node& node) {
+  return is_variable(node.op.name()) || (node.inputs.empty() && graph.type(node.output()).dtype == DataType::Resource);
+}
+
+/// The node of the variable or table that a value is, or null.
+const Node* resource_behind(const Graph& graph, const std::vector<int>& producers, ValueId id) {
+  while (producers[id] != kNone) {
+    const Node& node = graph.nodes[producers[id]];
+    if (node.inputs.empty()) return is_resource(graph, node) ? &node : nullptr;
+    const FrameDialect::Role role = frame_dialect().role(node);
+    const bool is_list = node.op.name() == "IdentityN" && node.inputs.size() == node.outputs.size();
+    if (!is_list && role != FrameDialect::Switch && role != FrameDialect::Enter && !takes_reference(node.op.name()))
+      break;
+    id = node.inputs[is_list ? id - node.output() : 0];
+  }
+  return nullptr;
+}
+
+/// The output of an initialiser: the value of a variable once `effects` have run, or the handle of a table.
+Port result_after(Graph& body, const Node& resource) {
+  if (resource.op.name() != "VarHandleOp") return {resource.name, resource.output()};
+  const Attributes& attributes = resource.op.as<Foreign>()->attributes;
+  const auto dtype = attributes.find("dtype");
+  require(dtype != attributes.end() && std::holds_alternative<DataType>(dtype->second), "{} has no type",
+          resource.place());
+  const ValueId value = body.add_value({resource.name, {{std::get<DataType>(dtype->second)}, {}}});
+  body.nodes.push_back(
+      {Foreign{"ReadVariableOp", {*dtype}}, {resource.output()}, {value}, resource.name, body.effects});
+  return {resource.name, value};
+}
+
+void set_body(Node& node, std::string_view attribute, Graph body) {
+  Foreign op = *node.op.as<Foreign>();
+  op.attributes.emplace(attribute, std::make_shared<const Graph>(std::move(body)));
+  node.op = std::move(op);
+}
 
 }  // namespace
 
-bool may_assign(std::string_view op, bool takes_handle) {
-  if (takes_handle && find_operator(op) == nullptr) return true;
-  constexpr std::array kFamilies{"Assign", "Apply", "SparseApply", "Scatter", "StridedSliceAssign", "CountUpTo"};
-  if (op.starts_with("Resource")) op.remove_prefix(std::string_view("Resource").size());
-  return op != "ScatterNd" && std::ranges::any_of(kFamilies, [&](const char* name) { return op.starts_with(name); });
+std::map<std::string, SavedVariable> saved_variables(const pb::GraphDef& file, const std::string& restore) {
+  return restore.empty() ? std::map<std::string, SavedVariable>() : Loading(file).restored_by(restore);
 }
 
-std::map<std::string, SavedVariable> saved_variables(const pb::GraphDef& file, const std::string& restore,
-                                                     const std::vector<std::string>& initializers) {
-  Loading loading(file);
-  if (!restore.empty()) loading.restore(restore);
-  loading.initialize(initializers);
-  return loading.by_node();
+void add_initializers(Graph& graph, const Graph& loading, const std::function<void(Graph&)>& complete) {
+  struct Changes {
+    const Node* resource = nullptr;
+    ValueIds effects;
+  };
+  std::map<std::string, Changes> changes;
+  const std::vector<int> producers = find_producers(loading);
+  for (const Node& node : loading.nodes) {
+    if (!has_effect(loading, node)) continue;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool may_change =
+          loading.type(node.inputs[i]).dtype == DataType::Resource || (i == 0 && assigns(node.op.name()));
+      const Node* resource = may_change ? resource_behind(loading, producers, node.inputs[i]) : nullptr;
+      if (resource == nullptr) continue;
+      Changes& own = changes[resource_name(*resource)];
+      own.resource = resource;
+      own.effects.push_back(node.output());
+    }
+  }
+  for (Node& node : graph.nodes) {
+    const auto found = is_resource(graph, node) ? changes.find(resource_name(node)) : changes.end();
+    if (found == changes.end()) continue;
+    Graph body = loading;
+    body.inputs.clear();
+    body.effects = found->second.effects;
+    body.outputs = {result_after(body, *found->second.resource)};
+    body.prune();
+    complete(body);
+    set_body(node, kInitializer, std::move(body));
+  }
+}
+
+void add_start_values(Graph& graph) {
+  // State starts from a constant or a fill. The limit keeps the work in proportion to the graph.
+  constexpr int kMostSteps = 256;
+  const std::vector<int> producers = find_producers(graph);
+  for (const Node& node : graph.nodes) {
+    if ((node.op.name() != "Assign" && node.op.name() != "AssignVariableOp") || node.inputs.size() != 2) continue;
+    const int variable = producers[node.inputs[0]];
+    if (variable == kNone || node.name != graph.nodes[variable].name + "/Assign") continue;
+    int steps = 0;
+    Extraction extraction(graph, producers, [&](int i) {
+      return ++steps > kMostSteps || is_resource(graph, graph.nodes[i]) ? Extraction::Outside : Extraction::Inside;
+    });
+    const Extraction::Part part = extraction.find({node.inputs[1]}, {});
+    if (!is_variable(graph.nodes[variable].op.name()) || steps > kMostSteps || !extraction.captured.empty()) continue;
+    steps = std::numeric_limits<int>::min();
+    set_body(graph.nodes[variable], kStartValue, extraction.close(part, {}));
+  }
 }
 
 }  // namespace nnferry::tensorflow

@@ -1,24 +1,28 @@
-// Which nodes change variables, and where a checkpoint has their values.
+// Where variables get their first values.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
+#include "graph/graph.h"
 #include "nnferry_graphdef.pb.h"
 
 namespace nnferry::tensorflow {
 
-/// An unknown operator that is given the handle of a variable may do anything to it, as a branch or a loop can.
-bool may_assign(std::string_view op, bool takes_handle);
-
 struct SavedVariable {
-  std::string key;            ///< In the checkpoint.
-  std::string obstacle = {};  ///< Why that is not the variable's value once the model is loaded. Else empty.
+  std::string key;    ///< In the checkpoint.
+  std::string slice;  ///< For a part of a partitioned variable, as Checkpoint::value takes it. Else empty.
 };
 
-/// By the name of each variable's node. TensorFlow loads a model by running `restore` and then `initializers`.
-std::map<std::string, SavedVariable> saved_variables(const pb::GraphDef& file, const std::string& restore,
-                                                     const std::vector<std::string>& initializers);
+/// By their resource names. TensorFlow loads a model by running the node `restore`, and then its initialisers.
+std::map<std::string, SavedVariable> saved_variables(const pb::GraphDef& file, const std::string& restore);
+
+/// Gives each variable and table of `graph` what `loading` does to it, if anything, as its kInitializer.
+/// `complete` gets each such body first.
+void add_initializers(Graph& graph, const Graph& loading, const std::function<void(Graph&)>& complete);
+
+/// Gives each variable what the node "NAME/Assign" assigns to it, as its kStartValue.
+void add_start_values(Graph& graph);
 
 }  // namespace nnferry::tensorflow
