@@ -1,8 +1,21 @@
 #include "passes/rewriter.h"
 
+#include <map>
+
 #include "ops/control.h"
 
 namespace nnferry {
+namespace {
+
+/// The same for two tracked values exactly if they are equal.
+Shape sizes_key(const Value& value) {
+  Shape key = value.type.shape();
+  key.insert(key.begin(), {static_cast<int64_t>(value.type.dtype), value.type.rank()});
+  for (const Dim entry : *value.tracked) key.push_back(entry.code());
+  return key;
+}
+
+}  // namespace
 
 Rules operator+(Rules first, const Rules& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -24,6 +37,16 @@ Graph Rewriter::run(Graph source, const Rules& rules) {
     graph_.values.back().tracked = source.values[port.value].tracked;
   }
   graph_.state = std::move(source.state);
+  // Exporters ask each tensor for its shape anew. Lists of the same symbols are computed once.
+  std::map<Shape, ValueId> known_sizes;
+  const auto reuse_sizes = [&](ValueId id) {
+    if (producer(id) == nullptr || !graph_.values[id].tracked || state(id).uses == 0) return;
+    ValueId& first = known_sizes.emplace(sizes_key(graph_.values[id]), id).first->second;
+    if ((first = current(first)) == id || state(first).uses == 0) return void(first = id);
+    hold(first, state(id).uses);
+    release(id, state(id).uses);
+    state(id).successor = first;
+  };
   for (Node& node : source.nodes) {
     for (ValueId& id : node.inputs) translate(id);
     const auto first_new = static_cast<ValueId>(graph_.values.size());
@@ -39,6 +62,7 @@ Graph Rewriter::run(Graph source, const Rules& rules) {
           settle(id, rules);
         }
       }
+      reuse_sizes(current(results[0]));
     } catch (const Error&) {
       rethrow_at(node.place());
     }

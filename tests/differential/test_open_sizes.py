@@ -116,3 +116,14 @@ def test_a_size_that_tensorflow_rejects_is_an_error(rng, build, declared):
         model.run(feeds)
     np.savez("inputs.npz", **feeds)
     assert "node" in nnferry("run", model.write(), "inputs.npz", status=2)
+
+
+def test_sizes_that_are_asked_for_again_are_computed_once(rng):
+    def build(x):
+        for _ in range(4):
+            x = tf.tanh(tf.reshape(x, [tf.shape(x)[0], tf.shape(x)[1], 2, 3]))
+            x = tf.sin(tf.reshape(x, [tf.shape(x)[0], tf.shape(x)[1], 6]))
+        return x
+
+    written = check(build, sample(rng, 2, 3, 6), shapes=[[None, None, 6]], also=[[sample(rng, 1, 5, 6)]])
+    assert written["SHAPE"] == 1
