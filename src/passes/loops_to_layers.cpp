@@ -183,9 +183,9 @@ class LoopReader {
     operands[Recurrent::kInput] = input;
     if (lengths_ != kNone) operands[Recurrent::kLengths] = outside(lengths_);
     for (size_t k = 0; k < own.size(); ++k) {
-      // The loop would broadcast what has a batch of 1.
+      // The loop would broadcast what has a batch of 1, as an open one may have beside a fixed state.
       const Dim rows = r_.type(first(own[k])).dims[0];
-      if (rows != batch && (rows == 1 || batch == 1)) return false;
+      if (rows != batch && (rows == 1 || batch == 1 || (rows.known() && !batch.known()))) return false;
       if (!is_zeros(first(own[k]))) operands[Recurrent::kHidden + k] = first(own[k]);
     }
     if (lengths_ != kNone && type(lengths_).dims[0] == 1 && batch != 1) return false;

@@ -72,7 +72,7 @@ def test_recurrent_layers(rng, layer):
 
 def test_a_stateful_layer(rng):
     export(rng, layers.LSTM(4, stateful=True), (5, 3), batch=2)
-    flags = ("--signature", "serve", "--shape", "x=2x5x3")
+    flags = ("--signature", "serve")
     check_series([{"x": sample(rng, 2, 5, 3)} for _ in range(3)], flags=flags)
     assert "--expose-state" in nnferry("convert", "saved", "converted.pb", *flags, status=3)
 
