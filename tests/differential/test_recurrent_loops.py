@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tensorflow as tf
-from harness import assert_close, check_as_onnx, inspect, nnferry, run_litert, run_nnferry, sample
+from harness import assert_close, check_as_onnx, freeze, inspect, named, nnferry, run_litert, run_nnferry, sample
 
 STEPS, INPUTS, UNITS = 5, 3, 4
 layers = tf.keras.layers
@@ -37,6 +38,16 @@ def keras_model(rng, name, batch):
 
 
 @pytest.mark.parametrize("name", KERAS)
+def test_keras_saved_model(rng, name):
+    keras_model(rng, name, None).export("saved", verbose=False)
+    loaded = tf.saved_model.load("saved")
+    serve = loaded.signatures["serving_default"]
+    feeds = [{"x": sample(rng, batch, STEPS, INPUTS)} for batch in (2, 3)]
+    samples = [(one, {key: value.numpy() for key, value in serve(**one).items()}) for one in feeds]
+    assert fused_layers("saved", samples) == (KERAS[name][1], True)
+
+
+@pytest.mark.parametrize("name", KERAS)
 def test_keras_as_tflite_while(rng, name):
     Path("model.tflite").write_bytes(tf.lite.TFLiteConverter.from_keras_model(keras_model(rng, name, 2)).convert())
     feeds = {inspect("model.tflite")["inputs"][0]["name"]: sample(rng, 2, STEPS, INPUTS)}
@@ -52,3 +63,40 @@ def test_published_loops_with_open_sizes(name):
     kernels = nnferry("bench", path, "--runs", 1, "--profile")
     assert "recurrent f32" in kernels
     assert "Loop" not in kernels
+
+
+def dynamic_lstm(rng, flaw=None):
+    """As TensorFlow 1's dynamic_rnn builds it: one product on a concatenation, peepholes, and lengths."""
+    weights, bias, peepholes = sample(rng, INPUTS + UNITS, 4 * UNITS), sample(rng, 4 * UNITS), sample(rng, 3, UNITS)
+
+    def build(x, lengths, first):
+        def step(time, results, hidden, cell):
+            given = tf.gather(x, 0 if flaw == "always the first input" else time)
+            i, j, f, o = tf.split(tf.nn.bias_add(tf.matmul(tf.concat([given, hidden], 1), weights), bias), 4, 1)
+            forget = (tf.tanh if flaw == "unequal gates" else tf.sigmoid)(f + 1 + peepholes[1] * cell)
+            new_cell = forget * cell + tf.sigmoid(i + peepholes[0] * cell) * tf.tanh(j)
+            new = tf.sigmoid(o + peepholes[2] * (cell if flaw == "old cell" else new_cell)) * tf.tanh(new_cell)
+            ended, where = time >= lengths, tf.compat.v1.where
+            output = new if flaw == "unmasked output" else where(ended, tf.zeros_like(first), new)
+            new_cell = new_cell if flaw == "unmasked cell" else where(ended, cell, new_cell)
+            return time + 1, results.write(time, output), where(ended, hidden, new), new_cell
+
+        steps = tf.shape(x)[0]
+        start = [0, tf.TensorArray(tf.float32, steps, element_shape=first.shape), first, first * 2]
+        _, results, *states = tf.while_loop(lambda time, *_: time < steps, step, start)
+        return results.stack(), *states
+
+    inputs = [[sample(rng, steps, 3, INPUTS), np.int32([2, 0, steps]), sample(rng, 3, UNITS)] for steps in (4, 6)]
+    model = freeze(build, inputs[0], [[None, 3, INPUTS], [3], [3, UNITS]])
+    return fused_layers(model.write(), [(named(one), model.run(named(one))) for one in inputs])
+
+
+def test_lengths_and_peepholes(rng):
+    assert dynamic_lstm(rng) == ({"LSTM": 1}, True)
+
+
+@pytest.mark.parametrize(
+    "flaw", ["always the first input", "unequal gates", "old cell", "unmasked output", "unmasked cell"]
+)
+def test_a_near_miss_stays_a_loop(rng, flaw):
+    assert dynamic_lstm(rng, flaw) == ({"Loop": 1}, False)

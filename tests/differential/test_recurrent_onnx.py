@@ -6,6 +6,7 @@ import pytest
 from harness import (
     assert_close,
     check_as_onnx,
+    check_graphdef,
     convert,
     inspect,
     nnferry,
@@ -106,6 +107,7 @@ LSTM, RNN = "UNIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE_RNN"
 )
 def test_written_layers_start_afresh_in_each_run(rng, name, given, attributes, operator):
     samples = layer(rng, name, given, **attributes)
+    check_graphdef("model.onnx", samples)
     fixed = [f"--shape={key}={'x'.join(map(str, value.shape))}" for key, value in samples[0][0].items()]
     for flags, taken in [([], samples[::-1] + samples), (fixed, samples[:1])]:
         converted = convert("model.onnx", *flags)

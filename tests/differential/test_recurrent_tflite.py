@@ -10,6 +10,7 @@ from harness import (
     run_litert,
     run_litert_repeatedly,
     run_nnferry,
+    run_onnxruntime,
 )
 from tflite_models import Model
 
@@ -185,6 +186,12 @@ def test_state_lasts_from_run_to_run(rng, build, kind, traits):
     assert not {"WHILE", "QUANTIZE", "VAR_HANDLE", "BROADCAST_TO"} & set(operators)
     assert ("DEQUANTIZE" in operators) == (kind == "float16")
     assert "--expose-state" in nnferry("convert", path, "exposed.onnx", status=3)
+    expect(with_exposed_state(convert(path, "--expose-state", target="exposed.onnx"), run_onnxruntime, runs))
     exposed = convert(path, "--expose-state", target="exposed.tflite")
     expect(with_exposed_state(exposed, run_nnferry, runs))
     expect(with_exposed_state(exposed, run_litert, runs))
+
+
+def test_a_merged_batch_major_lstm_is_refused(rng):
+    both_ways(m := Model(rng), ["lstm", "merged"])
+    assert "merge_outputs" in nnferry("bench", m.write(), status=3)

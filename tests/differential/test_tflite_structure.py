@@ -135,7 +135,7 @@ def counter(rng):
     return exported(module, add=(add, spec(3)), scale=(lambda x: {"y": x * module.total}, spec(3)))
 
 
-@pytest.mark.parametrize("source", ["model.tflite"])
+@pytest.mark.parametrize("source", ["model.tflite", "saved"])
 def test_signatures_share_their_variables(rng, counter, source):
     steps = [(key, sample(rng, 3)) for key in ("scale", "add", "scale", "add", "add", "scale")]
     assert_same_calls(calls(convert(source), *steps), calls(counter, *steps))

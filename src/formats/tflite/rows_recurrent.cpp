@@ -188,6 +188,9 @@ ValueIds read_both_ways(Import& in) {
   const bool is_apart = more != kNone && in.optional_input(kAuxiliary + kGates) == kNone;
   Recurrent op = in_stated_layout(in, kKind);
   if (is_apart && !kIsLstm && op.batch_first) refuse("LiteRT ignores its auxiliary input unless it is time_major");
+  if (kIsLstm && op.batch_first && in.get<bool>("merge_outputs") && in.b.type(in[0]).dims.at(0) != 1) {
+    refuse("LiteRT's results are not those of an LSTM with merge_outputs and a batch above 1, unless it is time_major");
+  }
   ValueIds results;
   for (const int way : {0, 1}) {
     op.reversed = way == 1;
