@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,10 @@ struct ConvertOptions {
   /// Whether to read the written file back and run it beside the source.
   bool verify = true;
   CompareOptions check;
+  /// For ONNX: the opset to write, from 11 on. By default it is 20, or the oldest later one that the model needs.
+  std::optional<int> opset = {};
+  /// For ONNX: whether the weights go into a second file even if the model would stay below 2 GiB.
+  bool external_data = false;
 };
 
 struct Conversion {
@@ -26,6 +31,8 @@ struct Conversion {
   /// How many Transpose operators the written file has, outside its loops and branches.
   int transposes = 0;
   Comparison check;
+  /// The file beside the output that holds its weights, if there is one.
+  std::filesystem::path data_file;
 };
 
 /// Writes a simplified model that computes the same. The output appears whole or not at all, and may be the model's own

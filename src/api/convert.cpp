@@ -8,7 +8,7 @@
 #include "api/formats.h"
 #include "api/reference.h"
 #include "api/saved_model.h"
-#include "data/atomic_file.h"
+#include "data/data_file.h"
 #include "formats/tensorflow/format.h"
 
 namespace nnferry {
@@ -87,15 +87,15 @@ void expect_same_interface(const Model::Impl& source, const Model::Impl& written
 }
 
 /// `key` is that of the signature in the written file.
-Comparison check(const Draft::Signature& signature, const AtomicFile& file, const std::string& key,
-                 const CompareOptions& options) {
+Comparison check(const Draft::Signature& signature, const AtomicFile& file, const DataFile& data,
+                 const std::string& key, const CompareOptions& options) {
   const Model::Impl& source = *signature.source;
   std::optional<Reference> reference;
   if (signature.carried.empty()) reference.emplace(source, options).vary_open_sizes();
   const Buffer bytes = file.contents();
   Comparison comparison;
   try {
-    const Model::Impl written("reading it back", bytes, in_order_of(source, bytes, key));
+    const Model::Impl written("reading it back", bytes, in_order_of(source, bytes, key), data.folder());
     expect_same_interface(source, written);
     if (!reference) {
       const std::vector<std::string> names(signature.carried.begin(), signature.carried.end());
@@ -116,11 +116,11 @@ Comparison check(const Draft::Signature& signature, const AtomicFile& file, cons
 }
 
 /// Given inputs are for the first signature. What is found of the others is listed under their keys.
-Comparison check(const Draft& draft, const AtomicFile& file, const CompareOptions& options) {
-  Comparison all = check(draft.signatures()[0], file, "", options);
+Comparison check(const Draft& draft, const AtomicFile& file, const DataFile& data, const CompareOptions& options) {
+  Comparison all = check(draft.signatures()[0], file, data, "", options);
   for (const Draft::Signature& signature : std::span(draft.signatures()).subspan(1)) {
     const std::string& key = signature.source->file.signature;
-    Comparison one = check(signature, file, key, {.threads = options.threads});
+    Comparison one = check(signature, file, data, key, {.threads = options.threads});
     for (Difference& apart : one.outputs) apart.output = key + ": " + apart.output;
     for (const std::string& trial : one.trials) all.trials.push_back(message("{} for {}", trial, key));
     all.outputs.insert(all.outputs.end(), one.outputs.begin(), one.outputs.end());
@@ -136,17 +136,23 @@ Comparison check(const Draft& draft, const AtomicFile& file, const CompareOption
 Conversion convert_to(const Format& target, const Model& model, const std::filesystem::path& output,
                       const ConvertOptions& options) {
   const Model::Impl& source = model.impl();
+  require(target.name() == "onnx" || (!options.opset && !options.external_data),
+          "--opset and --external-data are for ONNX files, and the output is {}; leave them out", target.name());
   AtomicFile file(output);
+  DataFile data(output);
+  const Sink into_data = [&](std::string_view bytes) { data.write(bytes); };
+  const WriteOptions writing{options.opset, options.external_data, [&] { return std::pair(data.open(), into_data); }};
   Conversion conversion{.format = target.name()};
   at_place(source.place, [&] {
     Draft draft(source, target);
-    draft.write([&](std::string_view bytes) { file.write(bytes); });
+    draft.write([&](std::string_view bytes) { file.write(bytes); }, writing);
+    data.save();
     file.start_saving();
-    conversion.check =
-        options.verify ? check(draft, file, options.check) : Comparison{.not_verified = "the check was turned off"};
+    conversion.check = options.verify ? check(draft, file, data, options.check)
+                                      : Comparison{.not_verified = "the check was turned off"};
     // A writer drops the metadata that conversion makes untrue and changes the names that its format rejects, so only
     // the file can tell what was kept.
-    ModelFile written = target.read(file.contents(), "");
+    ModelFile written = target.read_in(data.folder(), file.contents(), "");
     const LoadOptions order = in_order_of(source, file.contents(), "");
     if (!order.outputs.empty()) cut(written.graph, target, order);
     conversion.left_out = left_out(draft, written);
@@ -155,6 +161,7 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
   });
   conversion.bytes = file.size();
   file.commit();
+  conversion.data_file = data.keep();
   return conversion;
 }
 

@@ -110,9 +110,11 @@ ModelFile Draft::simplified(Signature& signature) const {
   return file;
 }
 
-void Draft::write(const Sink& sink) {
+void Draft::write(const Sink& sink, const WriteOptions& options) {
   std::vector<ModelFile> files;
   for (Signature& signature : signatures_) files.push_back(simplified(signature));
+  files[0].writing = options;
+  files[0].size_names = source().file.size_names;
   // Metadata describes the inputs and outputs of the whole file, in a way that only its own format understands.
   if (is_same_format() && !source().is_cut && left_out_.empty()) {
     files[0].metadata = source().file.metadata;

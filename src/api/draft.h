@@ -18,7 +18,7 @@ class Draft {
   /// Throws Unsupported rather than lose, unasked, a signature of the same format or a variable that two of them share.
   Draft(const Model::Impl& source, const Format& target);
 
-  void write(const Sink& sink);
+  void write(const Sink& sink, const WriteOptions& options = {});
   /// The first is `source` itself.
   const std::vector<Signature>& signatures() const { return signatures_; }
   /// As in Conversion, of the signatures.

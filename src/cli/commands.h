@@ -26,6 +26,8 @@ struct Arguments {
 
   std::string labels, target;
   int runs = 50, sample_rate = 0;
+  std::optional<int> opset;
+  bool external_data = false;
   bool json = false, profile = false, no_verify = false;
 
   Model load(const std::string& path) const;

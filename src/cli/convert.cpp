@@ -7,6 +7,9 @@ namespace nnferry::cli {
 
 void print_conversion(const std::string& output, const Conversion& conversion) {
   fmt::print("wrote {} ({}, {} bytes)\n", harmless(output), conversion.format, conversion.bytes);
+  if (!conversion.data_file.empty()) {
+    fmt::print("wrote {} (its weights; keep the two together)\n", harmless(conversion.data_file.string()));
+  }
   for (const std::string& item : conversion.left_out) fmt::print("left out: {}\n", harmless(item));
   for (const auto& [was, is] : conversion.renamed)
     fmt::print("renamed: \"{}\" is now \"{}\"\n", harmless(was), harmless(is));
@@ -18,8 +21,9 @@ Status convert(const Arguments& arguments) {
   const Model source = arguments.load(arguments.model);
   const ImageLayout layout = arguments.layout == "nhwc" ? ImageLayout::ChannelsLast : ImageLayout::ChannelsFirst;
   const Model model = arguments.layout.empty() ? source : with_layout(source, layout);
-  const ConvertOptions options{
-      arguments.target, !arguments.no_verify, {arguments.given_inputs(model), arguments.threads}};
+  ConvertOptions options{arguments.target, !arguments.no_verify, {arguments.given_inputs(model), arguments.threads}};
+  options.opset = arguments.opset;
+  options.external_data = arguments.external_data;
   print_conversion(arguments.output, nnferry::convert(model, arguments.output, options));
   return Status::Done;
 }

@@ -147,6 +147,10 @@ class CommandLine {
     add_file(command, "OUTPUT", arguments_.output, "The file to write; its extension picks the format");
     command.add_option("--to", arguments_.target, "The format, whatever the extension: tflite, onnx, pb, pbtxt, savedmodel")
         ->type_name("FORMAT");
+    command.add_option("--opset", arguments_.opset, "For ONNX: the opset to write, from 11 on (default: 20)")
+        ->type_name("N");
+    command.add_flag("--external-data", arguments_.external_data,
+                     "For ONNX: put the weights into a second file, as is done past 2 GiB anyway");
     command.add_flag("--no-verify", arguments_.no_verify, "Do not run the written file beside the source");
     add_model_options(command);
     add_input_files(command, kSeededHelp);

@@ -23,6 +23,17 @@ struct UsageHints {
   int sample_rate = 0;                 ///< In hertz, or 0 if it is not stated.
 };
 
+/// Receives the bytes of a file, in order.
+using Sink = std::function<void(std::string_view)>;
+
+/// What the user asks of a file, beyond its format. See ConvertOptions.
+struct WriteOptions {
+  std::optional<int> opset;
+  bool external_data = false;
+  /// Starts a further file in the model's folder, and gives its name. Null for a model in memory.
+  std::function<std::pair<std::string, Sink>()> open_data_file;
+};
+
 /// The content of a model file.
 struct ModelFile {
   /// Values have the names that users know, and their types as far as the file states them.
@@ -32,6 +43,9 @@ struct ModelFile {
   /// What the file holds besides the graph. It is carried into a file of the same format only.
   std::map<std::string, Buffer> metadata, attachments;
   std::map<std::string, UsageHints> hints;  ///< By the name of a value. Read from the metadata, and never written.
+  /// By the name of an input or output: what the file calls each of its sizes, or nothing.
+  std::map<std::string, std::vector<std::string>> size_names;
+  WriteOptions writing;
 
   /// What else `inspect` shows: of the file, and of its inputs and outputs by their names. Never written.
   Facts facts;
@@ -44,9 +58,6 @@ struct ModelFile {
 
 /// Translates one foreign node into core ops. Returns its results, of which the last ones may be left out.
 using Reader = std::function<ValueIds(Import&)>;
-
-/// Receives the bytes of a file, in order.
-using Sink = std::function<void(std::string_view)>;
 
 /// A row of a format's operator table, for `nnferry operators` and the docs.
 struct OperatorSupport {

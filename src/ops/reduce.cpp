@@ -110,11 +110,15 @@ void Softmax::evaluate(Inputs in, const Tensor& out) const {
     std::vector<double> line(size);
     for (int64_t first = 0; first < out.size(); first += size) {
       for (int64_t i = 0; i < size; ++i) line[i] = static_cast<double>(x[first + i]) * beta;
-      const double most = *std::ranges::max_element(line);
-      double total = 0;
-      for (const double value : line) total += std::exp(value - most);
+      // The greatest term is 1, and is kept apart so that tiny ones still count in the logarithm.
+      const auto greatest = std::ranges::max_element(line);
+      const double most = *greatest;
+      double others = std::isfinite(most) ? 0 : std::numeric_limits<double>::quiet_NaN();
+      for (auto value = line.begin(); value != line.end(); ++value) {
+        if (value != greatest) others += std::exp(*value - most);
+      }
       for (const double value : line) {
-        *y++ = static_cast<T>(log ? value - most - std::log(total) : std::exp(value - most) / total);
+        *y++ = static_cast<T>(log ? value - most - std::log1p(others) : std::exp(value - most) / (1 + others));
       }
     }
   });

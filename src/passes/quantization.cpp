@@ -56,7 +56,7 @@ Graph with_scaled_inputs(Graph graph) {
 ValueId unfold_quantization(Rewriter& r, const Node& node) {
   const Encoding real{DataType::Float32};
   const Type& result = r.type(node.output());
-  if (node.op.is<Reinterpret>()) return kNone;
+  if (node.op.is<Reinterpret>() || !node.op.bodies().empty()) return kNone;
   ValueIds inputs = node.inputs;
   if (node.op.is<Cast>()) {
     const Type& from = r.type(inputs[0]);

@@ -155,7 +155,6 @@ def test_roundings_that_spread_do_not_fail_the_check():
         (RELU, 6, 3, "opset 6"),
         (RELU, 99, 3, "opset 99"),
         (RELU.replace("Relu", "Relu<odd=1>"), 17, 3, "attribute odd"),
-        (RELU.replace("Relu", resize("linear", "tf_crop_and_resize")), 17, 3, "tf_crop_and_resize"),
         (RELU.replace("Relu", "Det"), 17, 3, "Det"),
         (RELU.replace("Relu(x)", "Relu(z)"), 17, 2, '"z"'),
         (RELU.replace("Relu(x)", "Relu(y)"), 17, 2, "cycle"),

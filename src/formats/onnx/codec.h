@@ -13,8 +13,20 @@ int64_t element_code(DataType dtype);
 /// The keys under which an annotation names the quantisation of a tensor.
 inline constexpr std::string_view kScaleKey = "SCALE_TENSOR", kZeroPointKey = "ZERO_POINT_TENSOR";
 
-/// Only quantising to 16 bits needs the next one, in which ONNX Runtime's optimiser breaks some int8 models. The other
-/// operators that are written mean the same in both.
+/// The key under which the model's doc string is among its metadata.
+inline constexpr std::string_view kDocKey = "(doc string)";
+
+/// A body is closed. What it reads from the graphs around it are its last inputs, and the last inputs of its node, in
+/// the same order for all bodies of the node. This attribute, which is in no file, has their number.
+inline constexpr std::string_view kCaptured = "(captured)";
+/// Ends the operator name of a node that calls a function. Its "body" takes the inputs that are not absent.
+inline constexpr std::string_view kCallSuffix = "()";
+
+/// A later opset may change what an operator means.
+inline constexpr int kFirstOpset = 7, kOldestWrittenOpset = 11, kLastOpset = 29;
+
+/// The default. Only quantising to 16 bits needs the next one, in which ONNX Runtime's optimiser breaks some int8
+/// models. The operators that are written mean the same in all later opsets.
 inline constexpr int kWrittenOpset = 20;
 
 /// `folder` holds the external data, if there is any.

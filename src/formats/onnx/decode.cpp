@@ -1,51 +1,15 @@
 #include <algorithm>
 #include <limits>
 #include <queue>
+#include <set>
 #include <unordered_map>
 
-#include "formats/external_data.h"
 #include "formats/onnx/codec.h"
-#include "nnferry_onnx.pb.h"
+#include "formats/onnx/functions.h"
+#include "formats/onnx/tensors.h"
 
 namespace nnferry::onnx {
 namespace {
-
-/// A later opset may change what an operator means.
-constexpr int kFirstOpset = 7, kLastOpset = 29;
-
-template <class List>
-Tensor from_list(const List& list, const Shape& shape) {
-  using T = typename List::value_type;
-  require(list.size() == element_count(shape), "it has {} elements for the shape {}", list.size(), shape);
-  return {data_type_of<T>, shape, Buffer::copy_of(list.data(), list.size() * sizeof(T))};
-}
-
-Tensor take_tensor(pb::Tensor& source, ExternalData& external) {
-  using enum DataType;
-  const DataType dtype = element_type(source.element());
-  const Shape shape(source.dims().begin(), source.dims().end());
-  if (dtype == String) {
-    require(source.strings_size() == element_count(shape), "it has {} strings for the shape {}", source.strings_size(),
-            shape);
-    return Tensor::of_strings({source.strings().begin(), source.strings().end()}, shape);
-  }
-  if (source.external()) {
-    std::map<std::string, std::string> entries;
-    for (const pb::Model::Property& entry : source.whereabouts()) entries[entry.key()] = entry.value();
-    return {dtype, shape, external.read(entries, element_count(shape) * element_size(dtype))};
-  }
-  if (source.has_raw()) return {dtype, shape, Buffer::adopt(std::move(*source.mutable_raw()))};
-  switch (dtype) {
-    case Float32: return from_list(source.floats(), shape);
-    case Float64: return from_list(source.doubles(), shape);
-    case Int64: return from_list(source.int64s(), shape);
-    case UInt32:
-    case UInt64: return from_list(source.uint64s(), shape).converted(dtype);
-    case Float16:
-    case BFloat16: return {dtype, shape, from_list(source.int32s(), shape).converted(UInt16).buffer()};
-    default: return from_list(source.int32s(), shape).converted(dtype);
-  }
-}
 
 Attribute take_attribute(pb::Attribute& source, ExternalData& external) {
   switch (source.kind()) {
@@ -67,16 +31,42 @@ std::string domain_prefix(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx" ? "" : domain + ":";
 }
 
+using Opsets = std::map<std::string, int64_t>;
+
+Opsets with_opsets(Opsets opsets, const google::protobuf::RepeatedPtrField<pb::Model::Opset>& stated) {
+  for (const pb::Model::Opset& opset : stated) opsets[domain_prefix(opset.domain())] = opset.version();
+  if (const auto own = opsets.find("");
+      own != opsets.end() && (own->second < kFirstOpset || own->second > kLastOpset)) {
+    refuse("opset {} is not supported; bring the model to one from {} to {} with onnx.version_converter", own->second,
+           kFirstOpset, kLastOpset);
+  }
+  return opsets;
+}
+
+/// Exporters write these placeholders for sizes that have nothing to do with each other.
+std::string size_name(const pb::Port::Dim& dim) {
+  const std::string& symbol = dim.symbol();
+  return symbol == "?" || symbol == "None" || symbol == "-1" ? "" : symbol;
+}
+
+/// The values of a body that stand for those of the graphs around it, by name.
+using Captured = std::map<std::string, ValueId>;
+
+/// What all graphs of a file share.
+struct Context {
+  ExternalData external;
+  Functions functions;
+  std::map<std::string, Dim> symbols = {};
+};
+
+/// Decodes one graph: the model's, a body, or a function for one call.
 class Decoder {
  public:
-  Decoder(pb::Model& model, const std::filesystem::path& folder) : source_(*model.mutable_graph()), external_(folder) {
-    for (const pb::Model::Opset& opset : model.opset()) opsets_[domain_prefix(opset.domain())] = opset.version();
-    if (const auto own = opsets_.find(""); own != opsets_.end()) {
-      if (own->second < kFirstOpset || own->second > kLastOpset) {
-        refuse("opset {} is not supported; bring the model to one from {} to {} with onnx.version_converter",
-               own->second, kFirstOpset, kLastOpset);
-      }
-    }
+  /// `outer` is the graph whose names a body can read.
+  Decoder(pb::Graph& source, Context& context, Opsets opsets, int depth = 0, const Decoder* outer = nullptr)
+      : source_(source), context_(context), opsets_(std::move(opsets)), depth_(depth), outer_(outer) {
+    constexpr int kDeepest = 32;
+    require(depth <= kDeepest, "its bodies and functions nest deeper than {}", kDeepest);
     if (source_.sparse_initializer_size() > 0) refuse("sparse initializers are not supported; save them dense");
   }
 
@@ -84,21 +74,11 @@ class Decoder {
     for (pb::Tensor& tensor : *source_.mutable_initializer()) add_initializer(tensor);
     for (const pb::Port& port : source_.input()) add_input(port);
     std::vector<Node> nodes;
-    for (pb::Node& node : *source_.mutable_node()) nodes.push_back(take_node(node));
-    for (int i = 0; i < source_.node_size(); ++i) {
-      for (const std::string& name : source_.node(i).input()) {
-        nodes[i].inputs.push_back(name.empty() ? kNone : find(name));
-      }
-      const auto reason = [&](ValueId id) { return unreadable_.find(id); };
-      for (const ValueId id : nodes[i].inputs) {
-        if (reason(id) == unreadable_.end()) continue;
-        Foreign op = *nodes[i].op.as<Foreign>();
-        op.obstacle = reason(id)->second;
-        nodes[i].op = std::move(op);
-      }
-    }
+    for (pb::Node& node : *source_.mutable_node()) nodes.push_back(declare_node(node));
+    for (int i = 0; i < source_.node_size(); ++i) complete_node(*source_.mutable_node(i), nodes[i]);
     append_in_order(nodes);
     for (const pb::Port& port : source_.output()) add_output(port);
+    declare_results_of_other_domains();
     for (const pb::Graph::Annotation& annotation : source_.annotation()) annotate(annotation);
     return std::move(graph_);
   }
@@ -111,15 +91,22 @@ class Decoder {
     return id;
   }
 
-  ValueId find(const std::string& name) const {
+  /// Whether the name is that of a function's input which the call leaves out.
+  bool is_absent(const std::string& name) const {
     const auto found = ids_.find(name);
-    require(found != ids_.end(), "nothing computes or feeds the tensor \"{}\"; export the model again", name);
-    return found->second;
+    return found != ids_.end() ? found->second == kNone : outer_ != nullptr && outer_->is_absent(name);
+  }
+
+  ValueId find(const std::string& name) {
+    if (name.empty() || is_absent(name)) return kNone;
+    if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
+    require(outer_ != nullptr, "nothing computes or feeds the tensor \"{}\"; export the model again", name);
+    return captured_[name] = define(name, {});
   }
 
   void add_initializer(pb::Tensor& tensor) {
     try {
-      define(tensor.name(), Value::of(take_tensor(tensor, external_)));
+      define(tensor.name(), Value::of(take_tensor(tensor, context_.external)));
     } catch (const Unsupported& error) {
       unreadable_[define(tensor.name(), {})] = error.what();
     } catch (const Error&) {
@@ -129,14 +116,12 @@ class Decoder {
 
   Dim read_dim(const pb::Port::Dim& dim) {
     if (dim.has_size() && dim.size() >= 0) return dim.size();
-    // Exporters write these for sizes that have nothing to do with each other.
-    const std::string& symbol = dim.symbol();
-    if (symbol.empty() || symbol == "?" || symbol == "None" || symbol == "-1") return Dim::open();
-    return symbols_.emplace(symbol, Dim::open()).first->second;
+    return size_name(dim).empty() ? Dim::open() : context_.symbols.emplace(dim.symbol(), Dim::open()).first->second;
   }
 
-  Type read_type(const pb::Port& port) {
-    return at_place(message("tensor \"{}\"", port.name()), [&] {
+  /// Values inside the model get their types from its nodes, so what the file says of them need not be readable.
+  Type read_type(const pb::Port& port, bool is_inside) {
+    try {
       if (!port.type().has_tensor()) refuse("sequences, maps, optionals and sparse tensors are not supported");
       Type type;
       type.dtype = element_type(port.type().tensor().element());
@@ -144,33 +129,100 @@ class Decoder {
       for (const pb::Port::Dim& dim : port.type().tensor().shape().dim()) type.dims.push_back(read_dim(dim));
       validate(type);
       return type;
-    });
+    } catch (const Error&) {
+      if (is_inside) return {};
+      rethrow_at(message("tensor \"{}\"", port.name()));
+    }
   }
 
   /// Older files list their initializers among the inputs.
   void add_input(const pb::Port& port) {
-    if (!ids_.contains(port.name())) graph_.inputs.push_back({port.name(), define(port.name(), {{}, read_type(port)})});
+    if (ids_.contains(port.name())) return;
+    graph_.inputs.push_back({port.name(), define(port.name(), {{}, read_type(port, depth_ > 0)})});
   }
 
   void add_output(const pb::Port& port) {
     const ValueId id = find(port.name());
+    require(id != kNone, "nothing computes the output \"{}\"; export the model again", port.name());
     if (unreadable_.contains(id)) refuse("output \"{}\": {}", port.name(), unreadable_[id]);
     Type& type = graph_.values[id].type;
-    if (type.dtype == DataType::Unknown && port.type().tensor().element() != 0) type = read_type(port);
+    if (type.dtype == DataType::Unknown && port.type().tensor().element() != 0) type = read_type(port, depth_ > 0);
     graph_.outputs.push_back({port.name(), id});
   }
 
-  Node take_node(pb::Node& source) {
-    const std::string prefix = domain_prefix(source.domain());
-    require(opsets_.contains(prefix), "the file states no opset for {}{}; it may be truncated", prefix, source.op());
-    Node node{Foreign{}, {}, {}, source.name().empty() && source.output_size() > 0 ? source.output(0) : source.name()};
-    Foreign op{prefix + source.op(), {}, static_cast<int>(opsets_[prefix])};
-    for (pb::Attribute& attribute : *source.mutable_attribute()) {
-      op.attributes.emplace(attribute.name(), take_attribute(attribute, external_));
+  /// An operator that is unknown here can be written again only if the file has the types of its results.
+  void declare_results_of_other_domains() {
+    std::set<std::string> names;
+    for (const pb::Node& node : source_.node()) {
+      if (!domain_prefix(node.domain()).empty()) names.insert(node.output().begin(), node.output().end());
     }
-    node.op = std::move(op);
+    for (const pb::Port& port : source_.inner()) {
+      if (port.name().empty() || !names.contains(port.name())) continue;
+      Type& type = graph_.values[find(port.name())].type;
+      if (type.dtype == DataType::Unknown) type = read_type(port, /*is_inside=*/true);
+    }
+  }
+
+  Node declare_node(const pb::Node& source) {
+    Node node{Foreign{}, {}, {}, source.name().empty() && source.output_size() > 0 ? source.output(0) : source.name()};
     for (const std::string& name : source.output()) node.outputs.push_back(define(name, {}));
     return node;
+  }
+
+  void complete_node(pb::Node& source, Node& node) {
+    const std::string prefix = domain_prefix(source.domain());
+    Foreign op{prefix + source.op(), {}};
+    for (const std::string& name : source.input()) node.inputs.push_back(find(name));
+    if (const pb::Function* function = context_.functions.called_by(source)) {
+      op.operator_name += kCallSuffix;
+      op.attributes["body"] = decode_call(*function, source, node.inputs);
+    } else {
+      require(opsets_.contains(prefix), "the file states no opset for {}; it may be truncated", op.operator_name);
+      op.version = static_cast<int>(opsets_[prefix]);
+      decode_bodies(source, op, node.inputs);
+      for (pb::Attribute& attribute : *source.mutable_attribute()) {
+        op.attributes.emplace(attribute.name(), take_attribute(attribute, context_.external));
+      }
+    }
+    for (const ValueId id : node.inputs) {
+      if (const auto reason = unreadable_.find(id); reason != unreadable_.end()) op.obstacle = reason->second;
+    }
+    node.op = std::move(op);
+  }
+
+  Subgraph decode_call(const pb::Function& function, const pb::Node& call, const ValueIds& inputs) {
+    require(std::ssize(inputs) <= function.input_size(), "the function {} is given too many inputs", function.name());
+    pb::Graph body = context_.functions.instantiate(function, call);
+    Decoder decoder(body, context_, with_opsets(opsets_, function.opset()), depth_ + 1);
+    for (int i = 0; i < function.input_size(); ++i) {
+      if (i >= std::ssize(inputs) || inputs[i] == kNone) decoder.ids_[function.input(i)] = kNone;
+    }
+    Graph graph = decoder.run();
+    graph.outputs.resize(std::min<size_t>(graph.outputs.size(), call.output_size()));
+    graph.prune();
+    return std::make_shared<Graph>(std::move(graph));
+  }
+
+  void decode_bodies(pb::Node& source, Foreign& op, ValueIds& inputs) {
+    std::map<std::string, std::pair<Graph, Captured>> bodies;
+    Captured all;
+    for (pb::Attribute& attribute : *source.mutable_attribute()) {
+      if (attribute.kind() != pb::Attribute::GRAPH) continue;
+      Decoder decoder(*attribute.mutable_graph(), context_, opsets_, depth_ + 1, this);
+      Graph graph = decoder.run();
+      all.insert(decoder.captured_.begin(), decoder.captured_.end());
+      bodies[attribute.name()] = {std::move(graph), std::move(decoder.captured_)};
+    }
+    if (bodies.empty()) return;
+    for (const auto& [name, id] : all) inputs.push_back(find(name));
+    op.attributes[std::string(kCaptured)] = std::ssize(all);
+    for (auto& [attribute, body] : bodies) {
+      auto& [graph, own] = body;
+      for (const auto& [name, id] : all)
+        graph.inputs.push_back({name, own.contains(name) ? own[name] : graph.add_value({})});
+      graph.prune();
+      op.attributes[attribute] = std::make_shared<const Graph>(std::move(graph));
+    }
   }
 
   /// The format asks for nodes in order, but runtimes do not, and so edited files often are not.
@@ -215,7 +267,8 @@ class Decoder {
     Type type = graph_.type(id);
     for (const pb::Model::Property& parameter : annotation.parameter()) {
       const auto found = ids_.find(parameter.value());
-      const Tensor value = found == ids_.end() ? Tensor() : graph_.values[found->second].constant;
+      const Tensor value =
+          found == ids_.end() || found->second == kNone ? Tensor() : graph_.values[found->second].constant;
       if (!value || value.size() != 1) return;
       if (parameter.key() == kScaleKey) type.quantization.scales = to_vector<float>(value);
       if (parameter.key() == kZeroPointKey) type.quantization.zero_points = to_vector<int64_t>(value);
@@ -226,10 +279,12 @@ class Decoder {
   }
 
   pb::Graph& source_;
-  ExternalData external_;
-  std::map<std::string, int64_t> opsets_;
+  Context& context_;
+  Opsets opsets_;
+  int depth_;
+  const Decoder* outer_;
   std::unordered_map<std::string, ValueId> ids_;
-  std::map<std::string, Dim> symbols_;
+  Captured captured_;
   std::map<ValueId, std::string> unreadable_;  ///< Initializers, with the reason.
   Graph graph_;
 };
@@ -241,7 +296,16 @@ ModelFile decode(std::string_view bytes, const std::filesystem::path& folder) {
   pb::Model model;
   require(model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && model.graph().output_size() > 0,
           "the ONNX file is truncated or damaged; fetch or export it again");
-  ModelFile file{Decoder(model, folder).run()};
+  Context context{ExternalData(folder), Functions(model)};
+  ModelFile file{Decoder(*model.mutable_graph(), context, with_opsets({}, model.opset())).run()};
+  for (const auto* ports : {&model.graph().output(), &model.graph().input()}) {
+    for (const pb::Port& port : *ports) {
+      std::vector<std::string> names;
+      std::ranges::transform(port.type().tensor().shape().dim(), std::back_inserter(names), size_name);
+      file.size_names[port.name()] = std::move(names);
+    }
+  }
+  if (!model.doc().empty()) file.metadata[std::string(kDocKey)] = Buffer::adopt(std::move(*model.mutable_doc()));
   for (pb::Model::Property& property : *model.mutable_property()) {
     file.metadata[property.key()] = Buffer::adopt(std::move(*property.mutable_value()));
   }

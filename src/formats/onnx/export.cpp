@@ -47,6 +47,8 @@ const Writers& writers() {
              recurrent_writers,
              signal_writers,
              detection_writers,
+             control_writers,
+             fusion_writers,
          }) {
       std::ranges::move(family(), std::back_inserter(list));
     }
@@ -55,12 +57,21 @@ const Writers& writers() {
   return all;
 }
 
-Graph Export::run(Graph core) {
+Graph Export::run(Graph core, std::optional<int> opset) {
   constexpr auto kCompact = Builder::Weights::KeptCompact;
   core = rewrite(std::move(core), cleanup_rules() + layout_rules() + channels_first_rules(), kCompact);
-  Export e(rewrite(std::move(core), target_rules(), kCompact));
-  e.separate_outputs();
-  Graph graph = e.translate_all("the model needs what cannot be written as ONNX");
+  core = rewrite(std::move(core), fusion_rules(opset.value_or(kWrittenOpset)), kCompact);
+  core = rewrite(std::move(core), target_rules(), kCompact);
+  return Export(std::move(core), opset).translate("the model needs what cannot be written as ONNX");
+}
+
+Subgraph Export::body(Graph core) const {
+  return std::make_shared<Graph>(Export(std::move(core), opset_).translate("in its body"));
+}
+
+Graph Export::translate(const std::string& heading) {
+  separate_outputs();
+  Graph graph = translate_all(heading);
   name_uniquely(graph);
   return graph;
 }
@@ -118,7 +129,19 @@ ValueId Export::emit(const std::string& name, ValueIds inputs, Attributes attrib
 ValueIds Export::emit_all(const std::string& name, ValueIds inputs, std::vector<Type> results, Attributes attributes,
                           int opset) {
   while (!inputs.empty() && inputs.back() == kNone) inputs.pop_back();
-  return put({name, std::move(attributes), opset}, std::move(inputs), std::move(results));
+  Foreign op{name, std::move(attributes), opset};
+  if (name.find(':') == std::string::npos) {
+    op.version = opset_.value_or(std::max(opset, kWrittenOpset));
+    if (opset > std::max(op.version, kWrittenOpset)) {
+      refuse("this {} needs --opset {} or later", name, opset);
+    }
+    const ValueId other = op.version < kWrittenOpset ? backport(*this, op.version, op, inputs) : kNone;
+    if (other != kNone) {
+      graph_.values[other].type = results[0];
+      return {other};
+    }
+  }
+  return put(std::move(op), std::move(inputs), std::move(results));
 }
 
 ValueId Export::cast(ValueId id, DataType from, DataType to) {

@@ -21,6 +21,8 @@ struct ChannelsFirst {
 
 /// Puts each spatial op into a ChannelsFirst, between two transposes.
 Rules channels_first_rules();
+/// Recognises what ONNX has one operator for.
+Rules fusion_rules(int opset);
 /// Leaves only ops and types that have a writer. Quantised ops become float ones between casts.
 Rules target_rules();
 /// Its part for complex numbers, sound and detectors.
@@ -32,7 +34,8 @@ ValueIds fit_recurrent(Rewriter& r, const Node& node);
 class Export : public Exporter {
  public:
   /// A graph of Foreign nodes. Throws Unsupported with a list of all that ONNX cannot express.
-  static Graph run(Graph core);
+  /// With no opset asked for, it is the default one, or a later one that a node needs.
+  static Graph run(Graph core, std::optional<int> opset);
 
   /// The node's op if it is a T, whether or not it is in a ChannelsFirst.
   template <class T>
@@ -46,11 +49,14 @@ class Export : public Exporter {
   ValueId ints(const Ints& values) { return constant(Tensor::of(values)); }
   /// Sizes and positions as ONNX takes them: a vector of int64.
   ValueId list(ValueId id);
-  /// Adds an ONNX node. Its result has no type, and so only `emit` and `cast` can take it further.
+  /// Adds an ONNX node as kWrittenOpset has it, or as the later `opset` does that it needs; see also opsets.cpp. Its
+  /// result has no type, and so only `emit` and `cast` can take it further.
   ValueId emit(const std::string& name, ValueIds inputs, Attributes attributes = {}, int opset = kWrittenOpset);
   /// Adds an ONNX node with several results. Core ops can take those that are given a type.
   ValueIds emit_all(const std::string& name, ValueIds inputs, std::vector<Type> results, Attributes attributes = {},
                     int opset = kWrittenOpset);
+  /// The body of the node, written.
+  Subgraph body(Graph core) const;
   ValueId cast(ValueId id, DataType from, DataType to);
   ValueId quantize(ValueId id, const Encoding& to);
   ValueId dequantize(ValueId id, const Encoding& from);
@@ -58,11 +64,18 @@ class Export : public Exporter {
   ValueId copy(ValueId id, const Encoding& from, const Encoding& to);
 
  private:
-  explicit Export(Graph core) : Exporter(std::move(core), Weights::KeptCompact) {}
+  Export(Graph core, std::optional<int> opset) : Exporter(std::move(core), Weights::KeptCompact), opset_(opset) {}
+  Graph translate(const std::string& heading);
   void write() override;
   ValueId scaled(const std::string& name, ValueId id, const Encoding& encoding);
   void separate_outputs();
+
+  std::optional<int> opset_;
 };
+
+/// Puts a node into the words of an older opset, or refuses it. Gives kNone, or the result of other nodes that it has
+/// emitted in that one's place.
+ValueId backport(Export& e, int opset, Foreign& op, ValueIds& inputs);
 
 struct Writer {
   std::string name;  ///< Of the row that reads what it writes.
@@ -84,6 +97,8 @@ Writers basic_writers();
 Writers recurrent_writers();
 Writers signal_writers();
 Writers detection_writers();
+Writers control_writers();
+Writers fusion_writers();
 
 const Writers& writers();
 

@@ -31,6 +31,8 @@ class Onnx final : public Format {
   }
 
   const Reader* reader(std::string_view operator_name) const override {
+    static const Reader call = read_call;
+    if (operator_name.ends_with(kCallSuffix)) return &call;
     const auto found = operator_table().find(operator_name);
     return found != operator_table().end() ? &found->second.read : nullptr;
   }
@@ -43,8 +45,17 @@ class Onnx final : public Format {
     return supported;
   }
 
+  /// Not of the default domain, whose operators may mean something else in the opset that is written.
+  bool carries(const Foreign& op) const override {
+    const auto is_lost = [](const auto& entry) { return std::holds_alternative<Opaque>(entry.second); };
+    return op.operator_name.find(':') != std::string::npos && std::ranges::none_of(op.attributes, is_lost);
+  }
+
   void write(ModelFile file, const Sink& sink) const override {
-    file.graph = Export::run(std::move(file.graph));
+    const int opset = file.writing.opset.value_or(kWrittenOpset);
+    require(opset >= kOldestWrittenOpset && opset <= kLastOpset, "opset {} cannot be written; choose one from {} to {}",
+            opset, kOldestWrittenOpset, kLastOpset);
+    file.graph = Export::run(std::move(file.graph), file.writing.opset);
     encode(file, sink);
   }
 };

@@ -80,8 +80,13 @@ ValueId read_gelu(Import& n) {
   return n.b.unary(form == "none" ? Unary::Gelu : Unary::GeluTanh, n[0]);
 }
 
-ValueId read_swish(Import& n) {
-  return n.b.binary(Mul, n[0], n.b.unary(Unary::Sigmoid, with_number(n.b, Mul, n[0], real(n, "alpha", 1))));
+ValueId swish(Import& n, float usual_alpha) {
+  return n.b.binary(Mul, n[0], n.b.unary(Unary::Sigmoid, with_number(n.b, Mul, n[0], real(n, "alpha", usual_alpha))));
+}
+
+Translation biased(Unary::Kind kind) {
+  return
+      [kind](Import& n) { return n.b.unary(kind, n.optional_input(1) == kNone ? n[0] : n.b.binary(Add, n[0], n[1])); };
 }
 
 ValueId read_mish(Import& n) { return n.b.binary(Mul, n[0], n.b.unary(Unary::Tanh, n.b.unary(Unary::Softplus, n[0]))); }
@@ -115,14 +120,15 @@ ValueId cast_to(Import& n, DataType dtype) {
   return cast(n.b, n[0], {dtype});
 }
 
-ValueId read_dropout(Import& n) {
+ValueIds read_dropout(Import& n) {
   n.ignore("ratio");
   n.ignore("seed");
   const ValueId training = n.optional_input(2);
   if (training != kNone && (!n.b.is_constant(training) || to_vector<int64_t>(n.b[training].constant) != Ints{0})) {
     refuse("training mode is not supported; export the model for inference");
   }
-  return n[0];
+  if (n.output_count() == 1 || opset(n) < 12) return {n[0]};  // runtimes disagree on the older mask
+  return {n[0], cast(n.b, fill_like(n.b, n[0], 1), {DataType::Bool})};
 }
 
 }  // namespace
@@ -175,6 +181,7 @@ Rows elementwise_rows() {
       {"Dropout", read_dropout},
       {"Elu", [](Import& n) { return elu(n.b, n[0], real(n, "alpha", 1)); }, Unary{Unary::Elu}},
       {"Expm1", [](Import& n) { return n.b.unary(Unary::Expm1, n[0]); }},
+      {"GeGLU", [](Import& n) { return n.b.binary(Mul, read_gelu(n), n[1]); }},
       {"Gelu", read_gelu, Unary{Unary::Gelu}},
       {"HardSigmoid", read_hard_sigmoid},
       {"Identity", [](Import& n) { return n[0]; }},
@@ -193,7 +200,8 @@ Rows elementwise_rows() {
       {"Shrink", read_shrink},
       {"Softsign", read_softsign},
       {"Sum", [](Import& n) { return fold(n, Add); }},
-      {"Swish", read_swish},
+      {"SwiGLU", [](Import& n) { return n.b.binary(Mul, swish(n, 1), n[1]); }},
+      {"Swish", [](Import& n) { return swish(n, 1); }},
       {"ThresholdedRelu", [](Import& n) { return above(n.b, n[0], real(n, "alpha", 1), n.b.scalar_like(n[0], 0)); }},
       {"Where",
        [](Import& n) {
@@ -201,6 +209,10 @@ Rows elementwise_rows() {
        },
        Select{}},
       {"Xor", [](Import& n) { return n.b.binary(NotEqual, n[0], n[1]); }},
+      {"com.microsoft:BiasGelu", biased(Unary::Gelu)},
+      {"com.microsoft:FastGelu", biased(Unary::GeluTanh)},
+      {"com.microsoft:Gelu", biased(Unary::Gelu)},
+      {"com.microsoft:QuickGelu", [](Import& n) { return swish(n, 1.702f); }},
   };
 }
 

@@ -135,6 +135,12 @@ ValueId read_matmul_integer_to_float(Import& n) {
   return plus_optional(n, cast(n.b, multiply_matrices(n.b, left, right), n.b.type(n[2])), 6);
 }
 
+ValueId read_dynamic_matmul(Import& n) {
+  const ValueIds stored = operator_table().at("DynamicQuantizeLinear").read(n);
+  const ValueId left = dequantize(n.b, stored[0], {stored[1], stored[2]}), right = operand(n, 1, -1);
+  return plus_optional(n, multiply_matrices(n.b, left, right), 4);
+}
+
 /// The first `count` fields of `bits` bits in each of `rows` rows of a constant, the lowest bits of a byte first.
 ValueId unpacked(Builder& b, ValueId packed, int64_t bits, int64_t rows, int64_t count) {
   if (!b.is_constant(packed) || b.type(packed).dtype != DataType::UInt8) refuse("its weights must be constant uint8");
@@ -181,6 +187,7 @@ Rows quantized_operator_rows() {
       {"MatMulInteger", read_matmul_integer},
       {"QLinearConv", read_conv},
       {"QLinearMatMul", read_matmul},
+      {"com.microsoft:DynamicQuantizeMatMul", read_dynamic_matmul},
       {"com.microsoft:MatMulIntegerToFloat", read_matmul_integer_to_float},
       {"com.microsoft:MatMulNBits", read_matmul_n_bits},
       {"com.microsoft:QGemm", read_gemm},

@@ -3,10 +3,9 @@
 #include <array>
 #include <cmath>
 
-#include "formats/onnx/table.h"
+#include "formats/onnx/term.h"
 #include "ops/gather.h"
 #include "ops/image.h"
-#include "ops/shape.h"
 
 namespace nnferry::onnx {
 namespace {
@@ -17,7 +16,8 @@ using enum Binary::Kind;
 struct Axis {
   ValueId input, output, scale;
   bool changes = false;
-  bool scale_is_ratio = true;  ///< Of the two sizes. A stated scale need not be.
+  bool scale_is_ratio = true;        ///< Of the two sizes. A stated scale need not be.
+  ValueId from = kNone, to = kNone;  ///< What is cropped out, from 0 to 1 in float32.
 };
 
 class Resizing {
@@ -25,10 +25,12 @@ class Resizing {
   explicit Resizing(Import& n) : b_(n.b), x_(n[0]) {
     read_modes(n);
     read_sizes(n);
+    if (crops()) read_region(n);
   }
 
   ValueId run() {
     for (const int first : {2, 1}) {
+      if (crops() || std::ranges::any_of(axes_, [&](const Axis& axis) { return is_filtered(axis); })) break;
       if (axes_.size() != 4 || axes_[0].changes || axes_[first == 2 ? 1 : 3].changes) continue;
       for (const auto alignment : {Resize::HalfPixel, Resize::Origin, Resize::Corners}) {
         const Resize op{linear_ ? Resize::Linear : Resize::Nearest, alignment};
@@ -41,35 +43,71 @@ class Resizing {
     ValueId y = x_;
     for (int i = 0; i < std::ssize(axes_); ++i) {
       if (!axes_[i].changes) continue;
+      if (is_filtered(axes_[i])) {
+        y = filtered(y, i);
+        continue;
+      }
       const Taps read = taps(axes_[i]);
       const ValueId low = b_.add(Gather{i}, {y, read.low});
       y = linear_ ? mix(low, b_.add(Gather{i}, {y, read.high}), along_axis(b_, read.weight, y, i)) : low;
+    }
+    for (int i = 0; crops() && i < std::ssize(axes_); ++i) {
+      if (!axes_[i].changes) continue;
+      const Term at(b_, along_axis(b_, positions(axes_[i]), y, i));
+      const Term inside = (at >= 0) & (at <= at.of(axes_[i].input).as(kFloat32) - 1);
+      y = inside.choose(at.of(y), at.of(y).number(outside_)).id();
     }
     return y;
   }
 
  private:
+  bool crops() const { return mapping_ == "tf_crop_and_resize"; }
+
   struct Taps {
     ValueId low, high, weight;
   };
 
   void read_modes(Import& n) {
     const std::string mode = text(n, "mode", "nearest");
-    if (mode != "nearest" && mode != "linear" && mode != "bilinear") refuse("the mode {} is not supported", mode);
+    if (mode != "nearest" && mode != "linear" && mode != "bilinear" && mode != "cubic")
+      refuse("the mode {} is not supported", mode);
     linear_ = mode != "nearest";
+    cubic_ = mode == "cubic";
     if (linear_ && !is_float(b_.type(x_).dtype)) refuse("interpolating {} is not supported", b_.type(x_).dtype);
     old_ = opset(n) < 11;
     mapping_ = text(n, "coordinate_transformation_mode", old_ ? "asymmetric" : "half_pixel");
-    constexpr std::array kMappings{"align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel",
-                                   "tf_half_pixel_for_nn"};
+    constexpr std::array kMappings{"align_corners",      "asymmetric",           "half_pixel",
+                                   "pytorch_half_pixel", "tf_half_pixel_for_nn", "half_pixel_symmetric",
+                                   "tf_crop_and_resize"};
     if (std::ranges::count(kMappings, mapping_) == 0)
       refuse("the coordinate transformation {} is not supported", mapping_);
     rounding_ = text(n, "nearest_mode", old_ ? "floor" : "round_prefer_floor");
-    if (integer(n, "antialias", 0) != 0) refuse("antialiasing is not supported");
-    if (text(n, "keep_aspect_ratio_policy", "stretch") != "stretch")
-      refuse("keeping the aspect ratio is not supported");
-    // These are for the modes that are refused.
-    for (const char* name : {"cubic_coeff_a", "exclude_outside", "extrapolation_value"}) n.ignore(name);
+    antialias_ = integer(n, "antialias", 0) != 0 && linear_;
+    excludes_outside_ = integer(n, "exclude_outside", 0) != 0;
+    sharpness_ = real(n, "cubic_coeff_a", -0.75f);
+    outside_ = real(n, "extrapolation_value", 0);
+  }
+
+  void read_region(Import& n) {
+    const Ints named = integers(n, "axes", axis_range(0, std::ssize(axes_)));
+    const auto count = std::ssize(named);
+    require(b_.type(n[1]).dims == Dims{2 * count}, "its region does not fit {} axes", count);
+    for (int k = 0; k < count; ++k) {
+      Axis& axis = axes_[normalized_axis(named[k], static_cast<int>(axes_.size()))];
+      axis.from = cast(b_, reshape(b_, entry(b_, n[1], k), {}), kFloat32);
+      axis.to = cast(b_, reshape(b_, entry(b_, n[1], count + k), {}), kFloat32);
+      axis.changes |= b_[axis.from].uniform_value() != 0.0 || b_[axis.to].uniform_value() != 1.0;
+    }
+  }
+
+  /// All named axes take the least or the greatest of their scales.
+  void keep_aspect_ratio(const std::vector<int>& named, Binary::Kind pick) {
+    Term scale(b_, axes_[named.at(0)].scale);
+    for (const int i : named) scale = scale.apply(pick, scale.of(axes_[i].scale));
+    for (const int i : named) {
+      const Term output = (scale * scale.of(axes_[i].input).as(kFloat32) + 0.5).apply(Unary::Floor).as(kInt32);
+      axes_[i] = {axes_[i].input, output.id(), scale.id(), /*changes=*/true, /*scale_is_ratio=*/false};
+    }
   }
 
   void read_sizes(Import& n) {
@@ -100,6 +138,11 @@ class Resizing {
       axis.scale_is_ratio = scale && *scale == std::floor(*scale);
       if (axis.scale_is_ratio) axis.output = with_number(b_, Mul, axis.input, *scale);
     }
+    if (crops() && !sized) refuse("runtimes disagree on the size of a crop that states scales");
+    const std::string policy = text(n, "keep_aspect_ratio_policy", "stretch");
+    require(policy == "stretch" || policy == "not_larger" || policy == "not_smaller", "there is no policy {}", policy);
+    if (sized && policy != "stretch" && !named.empty())
+      keep_aspect_ratio(normalized_axes(named, rank), policy == "not_larger" ? Min : Max);
   }
 
   /// Where each output lies in the input. In float32, as in the runtimes, since its rounding picks pixels.
@@ -110,16 +153,21 @@ class Resizing {
     const ValueId input = cast(b_, axis.input, kFloat32), last = with_number(b_, Sub, output, 1);
     if (mapping_ == "asymmetric") return b_.binary(Div, i, axis.scale);
     if (mapping_ == "align_corners") {
-      const auto stated = b_[b_.binary(Mul, input, axis.scale)].uniform_value();
-      if (!axis.scale_is_ratio && (!stated || stated != b_[output].uniform_value())) {
-        refuse("runtimes disagree on align_corners where a scale gives no whole size");
-      }
       return b_.binary(Div, b_.binary(Mul, i, with_number(b_, Sub, input, 1)), with_number(b_, Max, last, 1));
+    }
+    if (crops()) {
+      const Term extent = Term(b_, input) - 1, from(b_, axis.from), to(b_, axis.to), steps(b_, last);
+      const Term spread = from * extent + steps.of(i) * (to - from) * extent / steps.apply(Max, 1);
+      return (steps > 0).choose(spread, (from + to) * 0.5 * extent).id();
     }
     const ValueId edge = b_.binary(Div, with_number(b_, Add, i, 0.5), axis.scale);
     const ValueId centre = with_number(b_, Sub, edge, 0.5);
     if (mapping_ == "tf_half_pixel_for_nn") return edge;
     if (mapping_ == "half_pixel") return centre;
+    if (mapping_ == "half_pixel_symmetric") {
+      const Term size(b_, input), covered = size.of(output) / (size * size.of(axis.scale));
+      return (size / 2 * (size.number(1) - covered) + size.of(edge) - 0.5).id();
+    }
     return b_.binary(Mul, centre, with_number(b_, Min, last, 1));  // pytorch_half_pixel: a single output lies at 0
   }
 
@@ -136,6 +184,27 @@ class Resizing {
     }
     nearest = cast(b_, nearest, kInt32);
     return {nearest, nearest, with_number(b_, Mul, weight, 0)};
+  }
+
+  /// Whether an output takes more than the two pixels around it.
+  bool is_filtered(const Axis& axis) const {
+    return axis.changes && (cubic_ || (antialias_ && b_[axis.scale].uniform_value().value_or(0) < 1));
+  }
+
+  /// Against aliasing, the kernel is stretched as far as the axis shrinks.
+  ValueId filtered(ValueId x, int index) {
+    const Axis& axis = axes_[index];
+    const Term at = Term(b_, positions(axis)).shaped({-1, 1}), last = at.of(axis.input).as(kFloat32) - 1;
+    const Term density = antialias_ ? at.of(axis.scale).apply(Min, 1) : at.number(1);
+    const Term reach = (at.number(cubic_ ? 2 : 1) / density).apply(Unary::Ceil);
+    const Term pixels = at.apply(Unary::Floor) + ((reach * 2).as(kInt32).count().as(kFloat32) - reach + 1);
+    const Term distance = (pixels - at).apply(Unary::Abs) * density;
+    Term weights = cubic_ ? cubic_weight(distance, sharpness_) : (at.number(1) - distance).apply(Max, 0);
+    if (excludes_outside_) weights = ((pixels >= 0) & (pixels <= last)).choose(weights, at.number(0));
+    if (excludes_outside_ || antialias_) weights = weights / weights.reduced(Reduce::Sum, {1}, true);
+    for (size_t i = index + 1; i < axes_.size(); ++i) weights = at.of(unsqueeze(b_, weights.id(), -1));
+    const Term read = at_least_float32(at.of(b_.add(Gather{index}, {x, pixels.clamped(0, last).as(kInt32).id()})));
+    return (read * weights.as(read.type())).reduced(Reduce::Sum, {index + 1}).as(b_.type(x)).id();
   }
 
   ValueId mix(ValueId low, ValueId high, ValueId weight) {
@@ -174,7 +243,9 @@ class Resizing {
 
   Builder& b_;
   ValueId x_;
-  bool linear_ = false, old_ = false;
+  bool linear_ = false;  ///< Or cubic.
+  bool cubic_ = false, antialias_ = false, excludes_outside_ = false, old_ = false;
+  float sharpness_ = 0, outside_ = 0;
   std::string mapping_, rounding_;
   std::vector<Axis> axes_;
 };

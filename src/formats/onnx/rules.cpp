@@ -5,6 +5,7 @@
 
 #include "formats/onnx/export.h"
 #include "ops/bits.h"
+#include "ops/carried.h"
 #include "ops/control.h"
 #include "ops/gather.h"
 #include "ops/search.h"
@@ -30,7 +31,7 @@ ValueIds widen(Rewriter& r, const Node& node) {
   const bool is_logic =
       (op.is<Unary>() && op.as<Unary>()->kind == Unary::Not) || (op.is<Binary>() && op.as<Binary>()->kind >= And);
   if (is_logic || op.is_view() ||
-      op.is<Cast, Bitcast, NonZero, ShapeOf, Concat, Transpose, Slice, Gather, GatherNd, If, Loop, Expect>()) {
+      op.is<Cast, Bitcast, NonZero, ShapeOf, Concat, Transpose, Slice, Gather, GatherNd, If, Loop, Expect, Carried>()) {
     return {};
   }
   ValueIds inputs = node.inputs;
@@ -108,6 +109,7 @@ ValueId expand_product(Rewriter& r, const Node& node) {
   const auto* dense = node.op.as<Conv>();
   if (dense == nullptr) return kNone;
   if (dense->groups > 1) return split_groups(r, node);
+  if (r.type(x).rank() == 2 && r.type(x).dtype == DataType::Float32) return kNone;  // a Gemm
   const bool is_vector = r.type(x).rank() == 1;
   const MatMul product{false, dense->order == Conv::OutputsFirst};
   ValueId y = r.add(product, {is_vector ? unsqueeze(r, x, 0) : x, node.inputs[Conv::kWeights]});
@@ -175,20 +177,13 @@ ValueId scalar_range_bounds(Rewriter& r, const Node& node) {
 }  // namespace
 
 Rules target_rules() {
-  return cleanup_rules() + signal_rules() +
-         Rules{fit_recurrent,
-               rearrange_compact_weights,
-               transpose_as_reshape,
-               unfold_quantization,
-               widen,
-               expand_unary,
-               expand_binary,
-               expand_integer_clamp,
-               expand_logical_reduction,
-               expand_product,
-               expand_symmetric_pad,
-               expand_block_move,
-               scalar_range_bounds} +
+  return cleanup_rules() + signal_rules() + Rules{fit_recurrent,        rearrange_compact_weights,
+                                                  transpose_as_reshape, expand_expectation,
+                                                  unfold_quantization,  widen,
+                                                  expand_unary,         expand_binary,
+                                                  expand_integer_clamp, expand_logical_reduction,
+                                                  expand_product,       expand_symmetric_pad,
+                                                  expand_block_move,    scalar_range_bounds} +
          Rules{flatten_combining_scatter, expand_running_product, expand_atan2, expand_shift};
 }
 

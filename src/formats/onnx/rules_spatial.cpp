@@ -1,5 +1,6 @@
 // ONNX's spatial operators are channels-first. The layout rules cancel the transposes that these rules add.
 #include <algorithm>
+#include <bit>
 
 #include "formats/onnx/export.h"
 #include "ops/gather.h"
@@ -114,15 +115,52 @@ bool repeats_each(const Rewriter& r, ValueId positions, Dim input) {
   return std::ranges::equal(at, axis_range(0, std::ssize(at)), {}, {}, [&](int64_t i) { return i / times; });
 }
 
+/// How many times `size` an entry of a list is, by how it was computed. 0 if that cannot be told.
+int64_t multiple_of(const Builder& b, ValueId list, int64_t index, Dim size) {
+  if (!is_integer(b.type(list).dtype) || !b.type(list).is_static() || b.type(list).rank() > 1) return 0;
+  if (b.type(list).count() == 1) index = 0;
+  if (b[list].tracked && b[list].tracked->at(index) == size) return 1;
+  const Node* node = b.producer(list);
+  if (node == nullptr) return 0;
+  if (node->op.is<Reshape, Cast>()) return multiple_of(b, node->inputs[0], index, size);
+  for (size_t i = 0; node->op.is<Concat>(); index -= b.type(node->inputs[i++]).count()) {
+    if (index < b.type(node->inputs[i]).count()) return multiple_of(b, node->inputs[i], index, size);
+  }
+  for (size_t i = 0; node->op.is<Binary>() && node->op.as<Binary>()->kind == Mul && i < 2; ++i) {
+    if (!b.is_constant(node->inputs[i])) continue;
+    const Ints factors = constant_ints(b, node->inputs[i]);
+    const int64_t factor = factors[factors.size() == 1 ? 0 : index];
+    return factor > 0 && factor <= 64 && multiple_of(b, node->inputs[1 - i], index, size) == 1 ? factor : 0;
+  }
+  return 0;
+}
+
+/// At open sizes: the Resize with constant scales in place of its sizes, if it enlarges by whole factors.
+ValueId resize_by_scales(Rewriter& r, const Node& node, const Resize& op) {
+  std::vector<float> scales{1, 1};
+  for (const int axis : {1, 2}) {
+    const Dim size = r.type(node.inputs[0]).dims[axis], wanted = r.type(node.output()).dims[axis];
+    const int64_t factor = size == wanted ? 1 : multiple_of(r, node.inputs[1], axis - 1, size);
+    const bool repeats = op.alignment == Resize::HalfPixel ||
+                         (op.alignment == Resize::Origin && std::has_single_bit(static_cast<uint64_t>(factor)));
+    if (factor == 0 || (op.method == Resize::Nearest && !repeats)) return kNone;
+    scales.push_back(static_cast<float>(factor));
+  }
+  const ValueIds inputs{node.inputs[0], r.constant(Tensor::of(scales))};
+  return wrapped(r, op.method == Resize::Nearest ? Resize{Resize::Nearest} : op, inputs, r.type(node.output()));
+}
+
 /// ONNX Runtime rounds otherwise in picking the nearest pixel, so that is a look-up unless each is just repeated.
 ValueId wrap_resize(Rewriter& r, const Node& node) {
   const auto* resize = node.op.as<Resize>();
   if (resize == nullptr) return kNone;
   const Type& result = r.type(node.output());
+  const bool has_kernel = result.quantized() || result.dtype == DataType::Float32;
+  if (const ValueId scaled = has_kernel ? resize_by_scales(r, node, *resize) : kNone; scaled != kNone) return scaled;
   if (resize->method == Resize::Linear) return wrapped(r, *resize, node.inputs, result);
   const ValueId x = node.inputs[0], sizes = cast(r, reshape(r, node.inputs[1], {2}), kInt32);
   ValueId y = x;
-  bool repeats = result.quantized() || result.dtype == DataType::Float32;
+  bool repeats = has_kernel;
   for (const int axis : {1, 2}) {
     const ValueId at = nearest_positions(r, resize->alignment, reshape(r, size_of(r, x, axis), {}),
                                          reshape(r, entry(r, sizes, axis - 1), {}));

@@ -32,8 +32,12 @@ Rows algebra_rows();
 Rows elementwise_rows();
 Rows indexing_rows();
 Rows search_rows();
+Rows attention_rows();
+Rows control_rows();
+Rows loss_rows();
 Rows movement_rows();
 Rows network_rows();
+Rows normalization_rows();
 Rows quantization_rows();
 Rows recurrent_rows();
 Rows quantized_operator_rows();
@@ -41,6 +45,7 @@ Rows reduction_rows();
 Rows resize_rows();
 Rows signal_rows();
 Rows detection_rows();
+Rows sampling_rows();
 Rows shape_rows();
 
 const std::map<std::string, Row, std::less<>>& operator_table();
@@ -60,6 +65,10 @@ int axis_of(Import& n, int64_t absent);
 /// A list that was an attribute, and is a constant input from the opset `since`. Empty if it is absent.
 Ints moved_list(Import& n, std::string_view name, size_t input, int since);
 
+/// The reader of all calls of a model's own functions.
+ValueIds read_call(Import& n);
+/// Of these sizes, with the strides, dilations and pads in the node's attributes.
+Window explicit_window(Import& n, const Shape& sizes);
 /// With the window and the groups in the node's attributes.
 ValueId convolve(Import& n, ValueId x, ValueId weights, ValueId bias);
 /// With the p in the node's attributes. `sum` adds up the powers.

@@ -38,10 +38,31 @@ Attributes window_attributes(const Window& window) {
 
 Writer convolution(const char* name, bool transposed) {
   return writer<Conv>(name, [=](Export& e, const Conv& conv) {
-    if (conv.transposed != transposed) return kNone;
+    if (conv.transposed != transposed || conv.window.rank() == 0) return kNone;
     Attributes attributes = window_attributes(conv.window);
     attributes["group"] = conv.groups;
     return e.emit(name, e.operands(), attributes);
+  });
+}
+
+ValueId write_gemm(Export& e, const Conv& dense) {
+  if (dense.window.rank() > 0) return kNone;
+  const ValueId bias = e[Conv::kBias];
+  return e.emit("Gemm",
+                {e[0], e[Conv::kWeights], bias == kNone || e.type(bias).rank() == 1 ? bias : reshape(e, bias, {-1})},
+                {{"transB", int64_t{dense.order == Conv::OutputsFirst}}});
+}
+
+/// ONNX Runtime keeps its blocked layout through these, and has them for quantised tensors.
+Writer global_pool(const char* name, Reduce::Kind kind) {
+  return writer<Reduce>(name, [=](Export& e, const Reduce& op) {
+    const Type& image = e.type(e[0]);
+    if (op.kind != kind || op.axes != std::vector{2, 3} || image.rank() != 4 || image.dtype != DataType::Float32 ||
+        std::ranges::count(image.dims, Dim(0)) > 0) {
+      return kNone;
+    }
+    const ValueId pooled = e.emit(name, {e[0]});
+    return op.keep_dims ? pooled : e.emit("Flatten", {pooled});
   });
 }
 
@@ -62,6 +83,7 @@ ValueId write_resize(Export& e, const Resize& op) {
   Attributes attributes{{"coordinate_transformation_mode", std::string(mapping)}};
   op.method == Resize::Linear ? attributes["mode"] = std::string("linear")
                               : attributes["nearest_mode"] = std::string("floor");
+  if (is_float(e.type(e[1]).dtype)) return e.emit("Resize", {e[0], kNone, e[1]}, attributes);
   if (e.result().is_static()) return e.emit("Resize", {e[0], kNone, kNone, e.ints(e.result().shape())}, attributes);
   const ValueId kept = e.emit("Shape", {e[0]}, {{"end", int64_t{2}}});
   const ValueId sizes = e.emit("Concat", {kept, e.list(e[1])}, {{"axis", int64_t{0}}});
@@ -170,6 +192,8 @@ Writers basic_writers() {
       convolution("ConvTranspose", /*transposed=*/true),
       pool("AveragePool", Pool::Average),
       pool("MaxPool", Pool::Max),
+      global_pool("GlobalAveragePool", Reduce::Mean),
+      global_pool("GlobalMaxPool", Reduce::Max),
       reduce("ReduceMax", Reduce::Max),
       reduce("ReduceMean", Reduce::Mean),
       reduce("ReduceMin", Reduce::Min),
@@ -194,6 +218,7 @@ Writers basic_writers() {
                      [](Export& e, const Concat& op) {
                        return e.emit("Concat", e.operands(), {{"axis", int64_t{op.axis}}});
                      }),
+      writer<Conv>("Gemm", write_gemm),
       writer<Gather>("Gather", write_gather),
       writer<GatherNd>("GatherND",
                        [](Export& e, const GatherNd&) {
