@@ -45,12 +45,24 @@ double allowance(const Tensor& result, double largest, bool quantized) {
   return (size == 1 ? kNarrowSteps : kWideSteps) * std::ranges::max(result.quantization().scales);
 }
 
+/// Strings are equal or they are not.
+Difference text_difference(const Tensor& expected, const Tensor& actual) {
+  if (expected.dtype() != actual.dtype()) {
+    return {.error = kInfinity, .measure = message("{} against {}", expected.dtype(), actual.dtype())};
+  }
+  double unequal = 0;
+  for (int64_t i = 0; i < expected.size(); ++i) unequal += expected.strings()[i] != actual.strings()[i] ? 1 : 0;
+  return {{}, unequal, 0, "unequal strings"};
+}
+
 }  // namespace
 
 Difference difference(const Tensor& expected, const Tensor& actual, bool quantized) {
   if (expected.shape() != actual.shape()) {
     return {.error = kInfinity, .measure = message("the shape {} against {}", expected.shape(), actual.shape())};
   }
+  if (expected.dtype() == DataType::String || actual.dtype() == DataType::String)
+    return text_difference(expected, actual);
   const std::vector<double> wanted = real_numbers(expected, actual), got = real_numbers(actual, expected);
   double largest_gap = 0, squares = 0;
   for (size_t i = 0; i < wanted.size(); ++i) {
@@ -69,7 +81,8 @@ Difference difference(const Tensor& expected, const Tensor& actual, bool quantiz
   return {{}, std::sqrt(squares / static_cast<double>(wanted.size())), bound, "RMS difference"};
 }
 
-bool has_numbers(const Tensor& result) {
+bool has_content(const Tensor& result) {
+  if (result.dtype() == DataType::String) return result.size() > 0;
   return std::ranges::any_of(to_vector<double>(result), [](double value) { return std::isfinite(value); });
 }
 

@@ -9,7 +9,7 @@ namespace nnferry {
 Difference difference(const Tensor& expected, const Tensor& actual, bool quantized);
 
 /// False for a result that is empty, or all NaN or infinite: agreeing with it shows nothing.
-bool has_numbers(const Tensor& result);
+bool has_content(const Tensor& result);
 
 /// Whether a float result is so small that zeros would pass for it.
 bool is_negligible(const Tensor& result);

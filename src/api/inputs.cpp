@@ -106,6 +106,24 @@ std::pair<float, float> made_up_range(const TensorInfo& input, bool positive) {
   return {static_cast<float>(least), static_cast<float>(greatest + 1)};
 }
 
+/// Half of them are one word, and the others a few.
+Tensor made_up_text(const Shape& shape, const InputRecipe& recipe, std::mt19937& random) {
+  constexpr int64_t kMostStrings = 1 << 20;
+  constexpr std::array kWords{"the", "Quick", "fox,", "JUMPS", "over", "a", "dog.", "42", "f(x)", "café"};
+  require(element_count(shape) <= kMostStrings, "{} is past the limit of {} made-up strings; give an INPUT", shape,
+          kMostStrings);
+  const auto word = [&]() -> std::string {
+    const bool is_known = !recipe.words.empty() && random() % 4 != 0;
+    return is_known ? recipe.words[random() % recipe.words.size()] : kWords[random() % kWords.size()];
+  };
+  Tensor texts(DataType::String, shape);
+  for (std::string& text : texts.strings()) {
+    text = recipe.positive ? std::to_string(1 + random() % 99) : word();
+    for (auto more = recipe.positive || random() % 2 == 0 ? 0 : random() % 12; more > 0; --more) text += " " + word();
+  }
+  return texts;
+}
+
 }  // namespace
 
 NamedFile split_named_file(const std::string& text) {
@@ -146,6 +164,10 @@ std::vector<Tensor> make_up_inputs(const std::vector<TensorInfo>& inputs, const 
   std::mt19937 random;
   std::vector<Tensor> tensors;
   for (const TensorInfo& input : inputs) {
+    if (input.dtype == DataType::String) {
+      tensors.push_back(made_up_text(made_up_shape(input, recipe), recipe, random));
+      continue;
+    }
     const auto [low, high] = made_up_range(input, recipe.positive);
     const Tensor numbers(DataType::Float32, made_up_shape(input, recipe));
     const bool whole = !is_float(input.dtype);

@@ -43,12 +43,14 @@ std::vector<Tensor> gather_inputs(const Model& model, const std::vector<std::str
 
 /// How to make up inputs.
 struct InputRecipe {
-  int64_t batch = 1;   ///< For an open first axis.
-  int64_t other = 64;  ///< For the other open axes.
-  bool positive = false;
+  int64_t batch = 1;                        ///< For an open first axis.
+  int64_t other = 64;                       ///< For the other open axes.
+  bool positive = false;                    ///< Strings are then the digits of a number.
+  std::span<const std::string> words = {};  ///< Most of what other strings are made of.
 };
 
-/// Throws Error for an input of unknown rank or past the limit on size, and Unsupported for one that holds no numbers.
+/// Throws Error for an input of unknown rank or past the limit on size, and Unsupported for one of neither numbers nor
+/// strings.
 std::vector<Tensor> make_up_inputs(const std::vector<TensorInfo>& inputs, const InputRecipe& recipe);
 
 }  // namespace nnferry

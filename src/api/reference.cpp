@@ -8,6 +8,7 @@
 #include "api/difference.h"
 #include "api/inputs.h"
 #include "engine/engine.h"
+#include "ops/lookup.h"
 #include "passes/quantization.h"
 
 namespace nnferry {
@@ -30,6 +31,18 @@ bool has_open_sizes(const std::vector<TensorInfo>& inputs) {
 bool computes_quantized(const Graph& graph) {
   return std::ranges::any_of(graph.values,
                              [](const Value& value) { return value.type.quantized() && !value.constant; });
+}
+
+/// Some keys of each table, without which made-up strings would never be found.
+void add_known_words(const Graph& graph, std::vector<std::string>& words) {
+  constexpr int64_t kPerTable = 64;
+  for (const Node& node : graph.nodes) {
+    for (const Subgraph& body : node.op.bodies()) add_known_words(*body, words);
+    const auto* lookup = node.op.as<TableLookup>();
+    if (lookup == nullptr || lookup->table->keys().dtype() != DataType::String) continue;
+    const Tensor& keys = lookup->table->keys();
+    for (int64_t i = 0; i < keys.size(); i += ceil_div(keys.size(), kPerTable)) words.push_back(keys.strings()[i]);
+  }
 }
 
 /// The stored elements, with the quantisation that the input reads them with.
@@ -70,6 +83,7 @@ Reference::Reference(const Model::Impl& model, const CompareOptions& options) : 
   if (!options.inputs.empty()) model.check_inputs(options.inputs);
   Graph graph = lowered();
   quantized_ = computes_quantized(graph);
+  add_known_words(graph, words_);
   is_random_ = graph.has_node([](const Node& node) { return node.op.is_random(); });
   const Engine engine(std::move(graph), {options.threads, Runs::Few});
   if (!options.inputs.empty()) {
@@ -110,6 +124,7 @@ void Reference::add_made_up_trials(const Engine& engine, bool positive, size_t c
   for (InputRecipe recipe : std::span(kOpenSizes).first(has_open_sizes(model_.inputs) ? kOpenSizes.size() : 1)) {
     if (trials_.size() == wanted) return;
     recipe.positive = positive;
+    recipe.words = words_;
     try {
       std::vector<Tensor> inputs = make_up_inputs(model_.inputs, recipe);
       if (!positive && !trials_.empty() && same_shapes(inputs, trials_.back().inputs)) continue;
@@ -126,7 +141,7 @@ std::string Reference::why_no_verdict() const {
   const std::vector<Port>& outputs = model_.file.graph.outputs;
   if (outputs.empty()) return "the model has no outputs";
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (std::ranges::any_of(trials_, [&](const Trial& trial) { return has_numbers(trial.results[i]); })) continue;
+    if (std::ranges::any_of(trials_, [&](const Trial& trial) { return has_content(trial.results[i]); })) continue;
     return message("the output \"{}\" is {} on these inputs", outputs[i].name,
                    trials_[0].results[i].size() == 0 ? "empty" : "all NaN or infinite");
   }

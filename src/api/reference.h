@@ -40,6 +40,7 @@ class Reference {
   const Model::Impl& model_;
   const CompareOptions& options_;
   bool quantized_ = false, is_random_ = false;
+  std::vector<std::string> words_;
   std::vector<Trial> trials_;
   std::string first_failure_;
 };

@@ -12,8 +12,19 @@ namespace {
 
 constexpr size_t kValuesShown = 6, kClassesShown = 5;
 
+/// In quotes and on one line. What cannot be printed is escaped.
+std::string first_strings(std::span<const std::string> strings) {
+  constexpr size_t kBytesShown = 60;
+  std::string text;
+  for (const std::string& string : strings.first(std::min(strings.size(), kValuesShown))) {
+    text += fmt::format("{:?}{} ", string.substr(0, kBytesShown), string.size() > kBytesShown ? "..." : "");
+  }
+  return strings.size() > kValuesShown ? text + "..." : text;
+}
+
 /// The real numbers that the first elements stand for.
 std::string first_values(const Tensor& tensor) {
+  if (tensor.dtype() == DataType::String) return first_strings(tensor.strings());
   const Tensor reals = tensor.converted(DataType::Float64);
   const std::span<const double> values = reals.values<const double>();
   const bool whole = !is_float(tensor.dtype()) && tensor.quantization().empty();
@@ -44,7 +55,7 @@ void print_best(std::span<const double> scores, const std::vector<std::string>& 
 
 /// Prints nothing, and returns false, unless the result has a score per label.
 bool print_classes(const std::string& name, const Tensor& result, const std::vector<std::string>& listed) {
-  const size_t classes = class_count(result.shape());
+  const size_t classes = result.dtype() == DataType::String ? 0 : class_count(result.shape());
   const auto labels = classes > 0 ? fit_labels(listed, classes) : std::nullopt;
   if (!labels) return false;
   const Tensor reals = result.converted(DataType::Float64);

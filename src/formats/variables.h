@@ -18,10 +18,16 @@ struct VariableUse {
   std::set<std::string> read, assigned;
 };
 
+class Table;
+
 class Variables {
  public:
   /// What other signatures use counts as if other runs of this graph did so.
   explicit Variables(Builder& builder, VariableUse elsewhere = {}) : b_(builder), elsewhere_(std::move(elsewhere)) {}
+
+  /// By the names of their handles. See formats/tables.h.
+  std::map<std::string, std::shared_ptr<const Table>> tables;
+  std::map<std::string, std::pair<DataType, DataType>> table_types;  ///< Of keys and values, where a file states them.
 
   /// Gives a variable its value before the first run. Only the first call for a name counts.
   void declare(const std::string& name, Tensor first);

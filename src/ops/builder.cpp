@@ -36,6 +36,7 @@ ValueId Builder::ints(const std::vector<int64_t>& values) {
 }
 
 ValueId Builder::scalar_like(ValueId other, double value) {
+  if (type(other).dtype == DataType::String && value == 0) return constant(Tensor(DataType::String, {}));
   return constant(Tensor::scalar(value).converted(type(other).dtype, type(other).quantization));
 }
 

@@ -185,8 +185,8 @@ void map_elements(const Tensor& in, const Tensor& out, Function function) {
   });
 }
 
-void expect_alike(const Type& a, const Type& b) {
-  expect_numeric(a);
+void expect_alike(const Type& a, const Type& b, bool admits_strings) {
+  if (!admits_strings || a.dtype != DataType::String) expect_numeric(a);
   require(a.dtype == b.dtype || (a.quantized() && is_real(b)), "its inputs are {} and {}, and must have one type",
           a.dtype, b.dtype);
 }
@@ -230,7 +230,7 @@ bool Binary::commutes() const { return kind == Add || kind == Mul || kind == Max
 std::string Binary::name() const { return define(kind, kName); }
 
 Type Binary::infer(const Operands& in) const {
-  expect_alike(in[0], in[1]);
+  expect_alike(in[0], in[1], /*admits_strings=*/kind == Equal || kind == NotEqual);
   if (kind == Atan2) expect_real(in[0]);
   require(kind < BitAnd || kind > ShiftRight || !is_real(in[0]),
           "it works on the bits of integers, not on real numbers");
@@ -251,7 +251,7 @@ void Binary::evaluate(Inputs in, const Tensor& out) const {
 
 Type Select::infer(const Operands& in) {
   require(in[0].dtype == DataType::Bool, "its condition is {}, not bool", in[0].dtype);
-  expect_alike(in[1], in[2]);
+  expect_alike(in[1], in[2], /*admits_strings=*/true);
   return {inherited(in[1]), broadcast(in[0].dims, broadcast(in[1].dims, in[2].dims))};
 }
 

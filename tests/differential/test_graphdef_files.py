@@ -28,7 +28,7 @@ def describe_attribute(attribute):
         "b": lambda: str(value.b).lower(),
         "i": lambda: value.i,
         "f": lambda: f"{value.f:g}",
-        "s": lambda: repr(value.s.decode()),
+        "s": lambda: f"'{value.s.decode()}'",
         "type": lambda: tf.as_dtype(value.type).name,
         "shape": lambda: "unknown" if value.shape.unknown_rank else value.shape,
         "list": lambda: list(value.list.i),

@@ -206,7 +206,6 @@ def blockwise():
     ("field", "value", "word"),
     [
         ("externalBuffer", 1, "external"),
-        ("type", schema.TensorType.STRING, "string"),
         ("type", schema.TensorType.INT2, "tensor type 19"),
         ("quantization", blockwise(), "blockwise"),
     ],

@@ -65,7 +65,7 @@ TEST(TfLiteTypes, Int4IsPackedWithTheFirstValueLow) {
 TEST(TfLiteTypes, BuffersOfTheWrongSizeOrTypeAreRejected) {
   EXPECT_THROW(DataBuffer::Deserialize(Float32, {3}, Buffer::zeros(8)), nnferry::Error);
   EXPECT_THROW(DataBuffer::Deserialize(Int4, {5}, Buffer::zeros(2)), nnferry::Error);
-  EXPECT_THROW(DataBuffer::Deserialize(String, {1}, Buffer::zeros(8)), Unsupported);
+  EXPECT_THROW(DataBuffer::Deserialize(String, {1}, Buffer::zeros(8)), nnferry::Error);
   EXPECT_THROW(DataBuffer::Serialize(Tensor(QInt8, {1})), Unsupported);
 }
 

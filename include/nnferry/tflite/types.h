@@ -18,7 +18,7 @@ struct NNFERRY_API DataType {
   static nnferry::DataType Deserialize(int tensor_type);
 };
 
-/// The bytes are shared, not copied, except for int4, of which a file packs two values into a byte.
+/// The bytes are shared, not copied, except for strings and for int4, of which a file packs two values into a byte.
 struct NNFERRY_API DataBuffer {
   static Buffer Serialize(const Tensor& tensor);
   /// Throws Error if there are more or fewer bytes than the type and shape take.

@@ -21,6 +21,7 @@ bool is_listed(std::string_view words, const std::string& name) {
 
 /// ONNX allows more than ONNX Runtime has kernels for. Narrower types have been widened to these by now.
 void expect_kernel(const std::string& name, Kernels kernels, DataType dtype) {
+  if (dtype == DataType::String && name == "Pad") refuse("ONNX Runtime has no Pad for strings");
   if (kernels >= (dtype == DataType::Float64 ? Kernels::Reals : is_integer(dtype) ? Kernels::Numbers : Kernels::Any))
     return;
   constexpr std::string_view kForAllNumbers =
@@ -43,6 +44,7 @@ const Writers& writers() {
     Writers list;
     for (const auto family : {
              indexing_writers,
+             text_writers,
              basic_writers,
              recurrent_writers,
              signal_writers,

@@ -94,6 +94,7 @@ Writer writer(const char* name, Write write, Kernels kernels = Kernels::Float32)
 // A list per family, for the operators whose rows have no `same_as`, or that need more. They are tried first.
 Writers indexing_writers();
 Writers basic_writers();
+Writers text_writers();
 Writers recurrent_writers();
 Writers signal_writers();
 Writers detection_writers();

@@ -1,6 +1,7 @@
 // Arithmetic, logic, activations and casts.
 #include "formats/onnx/codec.h"
 #include "formats/onnx/table.h"
+#include "ops/text.h"
 
 namespace nnferry::onnx {
 namespace {
@@ -117,6 +118,7 @@ ValueId read_is_inf(Import& n) {
 ValueId cast_to(Import& n, DataType dtype) {
   n.ignore("saturate");  // both are for 8-bit floats
   n.ignore("round_mode");
+  if (dtype == DataType::String && is_integer(n.b.type(n[0]).dtype)) return n.b.add(FormatInteger{}, {n[0]});
   return cast(n.b, n[0], {dtype});
 }
 

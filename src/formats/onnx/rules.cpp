@@ -1,5 +1,6 @@
 // What ONNX has no operator for, in terms of what it has.
 #include "passes/rules.h"
+#include "passes/lookup.h"
 
 #include <algorithm>
 
@@ -177,13 +178,14 @@ ValueId scalar_range_bounds(Rewriter& r, const Node& node) {
 }  // namespace
 
 Rules target_rules() {
-  return cleanup_rules() + signal_rules() + Rules{fit_recurrent,        rearrange_compact_weights,
-                                                  transpose_as_reshape, expand_expectation,
-                                                  unfold_quantization,  widen,
-                                                  expand_unary,         expand_binary,
-                                                  expand_integer_clamp, expand_logical_reduction,
-                                                  expand_product,       expand_symmetric_pad,
-                                                  expand_block_move,    scalar_range_bounds} +
+  return cleanup_rules() + Rules{look_up_places} + signal_rules() +
+         Rules{fit_recurrent,        rearrange_compact_weights,
+               transpose_as_reshape, expand_expectation,
+               unfold_quantization,  widen,
+               expand_unary,         expand_binary,
+               expand_integer_clamp, expand_logical_reduction,
+               expand_product,       expand_symmetric_pad,
+               expand_block_move,    scalar_range_bounds} +
          Rules{flatten_combining_scatter, expand_running_product, expand_atan2, expand_shift};
 }
 

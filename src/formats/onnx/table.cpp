@@ -14,13 +14,13 @@ const std::map<std::string, Row, std::less<>>& operator_table() {
   static const auto table = [] {
     std::map<std::string, Row, std::less<>> rows;
     for (const auto family : {
-             algebra_rows,      elementwise_rows, indexing_rows,
-             search_rows,       movement_rows,    network_rows,
-             quantization_rows, recurrent_rows,   quantized_operator_rows,
-             reduction_rows,    resize_rows,      signal_rows,
-             detection_rows,    shape_rows,       attention_rows,
-             control_rows,      loss_rows,        normalization_rows,
-             sampling_rows,
+             algebra_rows,       elementwise_rows, indexing_rows,
+             search_rows,        movement_rows,    network_rows,
+             quantization_rows,  recurrent_rows,   quantized_operator_rows,
+             reduction_rows,     resize_rows,      signal_rows,
+             detection_rows,     shape_rows,       text_rows,
+             attention_rows,     control_rows,     loss_rows,
+             normalization_rows, sampling_rows,
          }) {
       for (const Row& row : family()) rows.emplace(row.name, row);
     }

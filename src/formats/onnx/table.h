@@ -47,6 +47,7 @@ Rows signal_rows();
 Rows detection_rows();
 Rows sampling_rows();
 Rows shape_rows();
+Rows text_rows();
 
 const std::map<std::string, Row, std::less<>>& operator_table();
 

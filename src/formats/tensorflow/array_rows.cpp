@@ -170,7 +170,7 @@ Rows array_rows() {
       {"Tile",
        "input: T, multiples: Tmultiples -> output: T" + index("Tmultiples"),
        read_tile,
-       {write_tile, kSigned | kBool | Types{DataType::UInt8}}},
+       {write_tile, kSigned | kBool | Types{DataType::UInt8, DataType::String}}},
       {"BroadcastTo", "input: T, shape: Tidx -> output: T" + index("Tidx"), read_broadcast, {write_broadcast}},
       {"OneHot", "indices: TI, depth: int32, on_value: T, off_value: T -> output: T; axis: int = -1; TI: type = int64",
        read_one_hot},

@@ -130,6 +130,7 @@ class Encoder {
   std::string output_name(const pb::Node& node, size_t output) const {
     if (function_ == nullptr) return output == 0 ? node.name() : message("{}:{}", node.name(), output);
     const std::vector<Signature::Argument>& results = operator_table().at(node.op()).signature.outputs;
+    if (results.empty()) return node.name();  // for others to wait for
     const bool is_list = results.size() == 1;
     return message("{}:{}:{}", node.name(), results.at(is_list ? 0 : output).name, is_list ? output : 0);
   }

@@ -24,6 +24,8 @@ class Export final : public Exporter {
   /// For a node that takes several operators: adds any operator of the table, with results of these types and its
   /// attributes filled in likewise. `conclude` ends such a node.
   ValueIds call(std::string_view name, ValueIds inputs, std::vector<Type> results, Attributes attributes = {});
+  /// Makes the operator that was added last run after the one that gives `effect`.
+  void wait_for(ValueId effect) { graph_.nodes.back().after.push_back(effect); }
 
  private:
   explicit Export(Graph core) : Exporter(std::move(core), Weights::Folded) {}

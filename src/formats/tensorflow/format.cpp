@@ -6,6 +6,7 @@
 #include "formats/tensorflow/preparation.h"
 #include "formats/tensorflow/reader.h"
 #include "formats/tensorflow/saved_model.h"
+#include "formats/tensorflow/tables.h"
 #include "formats/tensorflow/variables.h"
 
 namespace nnferry::tensorflow {
@@ -52,6 +53,7 @@ class GraphDefFormat final : public TensorFlowFormat {
     reader.functions.inline_calls(file);
     ModelFile model{reader.read(file)};
     add_start_values(model.graph);
+    add_table_initializers(model.graph);
     return model;
   }
 

@@ -220,7 +220,7 @@ Rows indexing_rows() {
   const std::string sliding = "; strides: list(int); rates: list(int); padding: string";
   return {
       {"ScatterNd", "indices: Tindices, updates: T, shape: Tindices -> output: T" + policy, read_scatter_nd},
-      {"TensorScatterUpdate", update, scatter(ScatterNd::Replace, kAny | Types{DataType::String})},
+      {"TensorScatterUpdate", update, scatter(ScatterNd::Replace, kAny)},
       {"TensorScatterAdd", update, scatter(ScatterNd::Sum, kNumbers)},
       {"TensorScatterSub", update, scatter_reader(ScatterNd::Sum, /*subtracts=*/true)},
       {"TensorScatterMax", update, scatter(ScatterNd::Max, kNumbers)},

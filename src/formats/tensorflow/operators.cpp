@@ -36,9 +36,9 @@ ValueIds read_checked(Import& n, const Signature& signature, const Reader& read)
 
 std::map<std::string, Operator, std::less<>> build_table() {
   std::map<std::string, Operator, std::less<>> table;
-  for (const auto family :
-       {source_rows, variable_rows, control_rows, list_rows, network_rows, recurrent_rows, signal_rows, detection_rows,
-        math_rows, array_rows, indexing_rows, search_rows, algebra_rows, quantization_rows}) {
+  for (const auto family : {source_rows, variable_rows, control_rows, list_rows, network_rows, recurrent_rows,
+                            signal_rows, detection_rows, math_rows, array_rows, indexing_rows, search_rows,
+                            algebra_rows, quantization_rows, sparse_rows, table_rows, text_rows}) {
     for (Row& row : family()) {
       Operator& entry =
           table.emplace(row.name, Operator{row.name, Signature(row.signature), std::move(row.writing)}).first->second;

@@ -26,7 +26,8 @@ inline constexpr Types kFloat32{DataType::Float32}, kBool{DataType::Bool}, kIndi
 inline constexpr Types kReals = kFloat32 | Types{DataType::Float16, DataType::BFloat16, DataType::Float64};
 inline constexpr Types kWide = kReals | kIndices, kSigned = kWide | Types{DataType::Int8, DataType::Int16};
 inline constexpr Types kShort = kSigned | Types{DataType::UInt8, DataType::UInt16};
-inline constexpr Types kNumbers = kShort | Types{DataType::UInt32, DataType::UInt64}, kAny = kNumbers | kBool;
+inline constexpr Types kNumbers = kShort | Types{DataType::UInt32, DataType::UInt64},
+                       kAny = kNumbers | kBool | Types{DataType::String};
 
 struct Writing {
   /// Returns false for a node that is not for this row, and throws Unsupported for one that its kernel cannot compute.
@@ -67,6 +68,9 @@ Rows search_rows();
 Rows algebra_rows();
 Rows quantization_rows();
 Rows recurrent_rows();
+Rows sparse_rows();
+Rows table_rows();
+Rows text_rows();
 
 struct Operator {
   std::string name;

@@ -7,6 +7,7 @@
 #include "formats/tensorflow/export.h"
 #include "ops/gather.h"
 #include "passes/indexing.h"
+#include "passes/lookup.h"
 #include "passes/recurrent.h"
 #include "passes/signal.h"
 
@@ -99,7 +100,7 @@ bool has_one_slope(const Builder& b, const ValueIds& operands) {
 }
 
 Rules target_rules() {
-  return cleanup_rules() + complex_rules() + Rules{suppress_class_by_class, expand_detection} +
+  return cleanup_rules() + Rules{look_up_places} + complex_rules() + Rules{suppress_class_by_class, expand_detection} +
          Rules{expand_recurrent, unfold_quantization, expand_scaling, merge_reinterpretations} +
          Rules{count_from_start, flatten_other_scatters, sort_after_unique} +
          Rules{apply_conv_scale,         split_off_bias,  add_height,     split_other_groups,

@@ -9,6 +9,7 @@
 #include "formats/tensorflow/effects.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/reader.h"
+#include "formats/tensorflow/tables.h"
 #include "formats/tensorflow/topology.h"
 #include "formats/tensorflow/variables.h"
 
@@ -131,15 +132,18 @@ class Restorer {
   Restorer(std::map<std::string, SavedVariable> variables, std::filesystem::path folder)
       : variables_(std::move(variables)), folder_(std::move(folder)) {}
 
-  /// Gives the variables of a graph their kSavedValue.
+  /// Gives the variables and mutable tables of a graph their kSavedValue.
   void restore(Graph& graph) {
     for (Node& node : graph.nodes) {
-      const auto found = is_variable(node.op.name()) ? variables_.find(resource_name(node)) : variables_.end();
+      const bool is_table = node.op.name() == "MutableHashTableV2";
+      const auto found =
+          is_table || is_variable(node.op.name()) ? variables_.find(resource_name(node)) : variables_.end();
       if (found == variables_.end()) continue;
       require(!folder_.empty(), "a SavedModel is a folder, and cannot be read from bytes alone; load it by its path");
       if (!checkpoint_) checkpoint_.emplace(folder_);
       Foreign op = *node.op.as<Foreign>();
       op.attributes[std::string(kSavedValue)] = checkpoint_->value(found->second.key, found->second.slice);
+      if (is_table) op.attributes[std::string(kSavedKeys)] = checkpoint_->value(found->second.table_keys, "");
       node.op = std::move(op);
     }
   }
@@ -179,6 +183,7 @@ ModelFile read_saved_model(const Buffer& bytes, const std::filesystem::path& fol
   const TensorInfos inputs = by_key(chosen.inputs()), outputs = by_key(chosen.outputs());
   require(!outputs.empty(), "the signature \"{}\" has no outputs; choose another with --signature", model.signature);
 
+  Assets assets(meta, folder);
   pb::GraphDef& graph = *meta.mutable_graph_def();
   const Names readers = add_readers(graph, inputs, outputs);
   const std::string& restorer = meta.saver_def().restore_op_name();
@@ -197,8 +202,12 @@ ModelFile read_saved_model(const Buffer& bytes, const std::filesystem::path& fol
   model.graph.outputs = ports(model.graph, outputs);
   shape_inputs(model.graph, inputs);
   model.graph.prune();
-  variables.restore(model.graph);
-  add_initializers(model.graph, loading, [&](Graph& initializer) { variables.restore(initializer); });
+  const auto complete = [&](Graph& part) {
+    variables.restore(part);
+    assets.supply(part);
+  };
+  complete(model.graph);
+  add_initializers(model.graph, loading, complete);
   return model;
 }
 

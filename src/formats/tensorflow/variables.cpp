@@ -29,13 +29,15 @@ class Loading {
     const std::vector<bool> runs = topology_.needed_for(file_, {target});
     for (int i = 0; i < file_.node_size(); ++i) {
       const std::string& op = file_.node(i).op();
-      if (!runs[i] || (op != "Assign" && op != "AssignVariableOp") || origins_[i].size() < 2) continue;
+      const bool is_table = op == "LookupTableImportV2" && origins_[i].size() > 2;
+      if (!runs[i] || (op != "Assign" && op != "AssignVariableOp" && !is_table) || origins_[i].size() < 2) continue;
       const pb::Node& variable = file_.node(origins_[i][0].node);
-      const auto [reader, position] = origins_[i][1];
-      if (!is_variable(variable.op()) || file_.node(reader).op() != "RestoreV2") continue;
+      const auto [reader, position] = origins_[i][is_table ? 2 : 1];
+      if ((!is_table && !is_variable(variable.op())) || file_.node(reader).op() != "RestoreV2") continue;
       const std::string name = resource_name(attribute_of(variable, "container").s(),
                                              attribute_of(variable, "shared_name").s(), variable.name());
       saved[name] = {listed_string(reader, 1, position), listed_string(reader, 2, position)};
+      if (is_table) saved[name].table_keys = listed_string(origins_[i][1].node, 1, origins_[i][1].output);
     }
     return saved;
   }

@@ -11,8 +11,9 @@
 namespace nnferry::tensorflow {
 
 struct SavedVariable {
-  std::string key;    ///< In the checkpoint.
-  std::string slice;  ///< For a part of a partitioned variable, as Checkpoint::value takes it. Else empty.
+  std::string key;              ///< In the checkpoint.
+  std::string slice;            ///< For a part of a partitioned variable, as Checkpoint::value takes it. Else empty.
+  std::string table_keys = {};  ///< For a mutable table, whose values are under `key`: where its keys are.
 };
 
 /// By their resource names. TensorFlow loads a model by running the node `restore`, and then its initialisers.

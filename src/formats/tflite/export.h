@@ -39,6 +39,7 @@ class Export final : public Exporter {
   /// `name`, the operator `fill` is called with such a handle and the `contents`.
   ValueId resource(const std::string& name, const Foreign& open, const Foreign& fill,
                    const std::vector<Tensor>& contents);
+  int64_t resource_count() const { return std::ssize(shared_.resources); }
   /// A new tensor that an operator changes in place. It starts at zero, and lasts from run to run.
   ValueId variable_tensor(const Type& type);
   /// Makes such a tensor of the result of an operator that was `put`, and that so fills it in each run.

@@ -238,8 +238,8 @@ Rows elementwise_rows() {
       extreme(MAXIMUM, Binary::Max),
       extreme(MINIMUM, Binary::Min),
 
-      comparison(EQUAL, Binary::Equal, {f32, i32, i64, boolean, qu8, q8(2), i16(5)}),
-      comparison(NOT_EQUAL, Binary::NotEqual, {f32, i32, i64, boolean, qu8, q8(2)}),
+      comparison(EQUAL, Binary::Equal, {f32, i32, i64, boolean, qu8, q8(2), text(3), i16(5)}),
+      comparison(NOT_EQUAL, Binary::NotEqual, {f32, i32, i64, boolean, qu8, q8(2), text(3)}),
       comparison(LESS, Binary::Less, {f32, i32, i64, qu8, q8(2), i16(3)}),
       comparison(LESS_EQUAL, Binary::LessEqual, {f32, i32, i64, qu8, q8(2)}),
       comparison(GREATER, Binary::Greater, {f32, i32, i64, qu8, q8(2)}),

@@ -200,6 +200,8 @@ ValueId indices_for(Export& e) {
 bool write_gather(Export& e) {
   const auto* op = e.op<Gather>();
   if (op == nullptr) return false;
+  if (e.result().dtype == Dtype::String && e.operand_type().rank() > 1)
+    refuse("GATHER takes strings only from a vector");
   if (op->batch_dims != 0) e.since(5);
   return e.emit({e.operand(0), indices_for(e)}, {{"axis", int64_t{op->axis}}, {"batch_dims", int64_t{op->batch_dims}}});
 }
@@ -220,16 +222,18 @@ Rows movement_rows() {
       {UNPACK, Options::Unpack, read_unpack},
       {SPLIT, Options::Split, read_split},
       {SPLIT_V, Options::SplitV, read_split_v},
-      {SLICE, kNoOptions, moving(read_slice), write_slice, {{f32, i32, i64, boolean, u8, i8(2), i16(4), u32(6)}, 5, 5}},
+      {SLICE, kNoOptions, moving(read_slice), write_slice,
+       {{f32, i32, i64, boolean, u8, i8(2), text(3), i16(4), u32(6)}, 5, 5}},
       {STRIDED_SLICE, Options::StridedSlice, moving(read_strided_slice), write_strided_slice,
-       {{f32, i32, i64, u8, i16, i8(2), boolean(3), u32(7)}, 5, 4}},
+       {{f32, i32, i64, u8, i16, i8(2), boolean(3), text(5), u32(7)}, 5, 4}},
       {REVERSE_V2, kNoOptions, moving(read_reverse)},
       {TRANSPOSE, kNoOptions, moving(read_transpose), write_transpose,
        {{f32, i32, i64, u8, i8(2), boolean(3), i16(5)}, 6, 4}},
       {PAD, kNoOptions, moving(read_pad), write_pad<true>, padding},
       {PADV2, kNoOptions, moving(read_pad), write_pad<false>, padding},
       {MIRROR_PAD, Options::MirrorPad, moving(read_mirror_pad), write_mirror_pad, {{f32, i32, i64, u8, i8(2), i16(3)}}},
-      {TILE, kNoOptions, moving(read_plainly<Tile>), write_plainly<Tile>, {{f32, i32, i64, boolean, u8, i8(3), i16(3)}}},
+      {TILE, kNoOptions, moving(read_plainly<Tile>), write_plainly<Tile>,
+       {{f32, i32, i64, boolean, u8, text(2), i8(3), i16(3)}}},
       {FILL, kNoOptions, moving(read_fill), write_fill, {{f32, i32, i64}}},
       {BROADCAST_TO, kNoOptions, moving(read_plainly<Broadcast>), write_plainly<Broadcast>,
        {{f32(2), i32(2), i64(2), boolean(2), u8(2), u32(2), i8(3), i16(3)}, 8}},
@@ -238,9 +242,10 @@ Rows movement_rows() {
       depth_move(DEPTH_TO_SPACE, Options::DepthToSpace, BlockMove::DepthToSpace),
       batch_move(SPACE_TO_BATCH_ND, BlockMove::SpaceToBatch),
       batch_move(BATCH_TO_SPACE_ND, BlockMove::BatchToSpace),
-      {GATHER, Options::Gather, moving(read_gather), write_gather, {{f32, i32, i64, u8, i8(2), boolean(3), i16(4)}}},
+      {GATHER, Options::Gather, moving(read_gather), write_gather,
+       {{f32, i32, i64, u8, text, i8(2), boolean(3), i16(4)}}},
       {GATHER_ND, kNoOptions, moving(read_plainly<GatherNd>), write_gather_nd,
-       {{f32, i32, i64, u8, i8, i16(3), boolean(5)}}},
+       {{f32, i32, i64, u8, i8, text(2), i16(3), boolean(5)}}},
   };
   // clang-format on
 }

@@ -81,7 +81,7 @@ bool write_range(Export& e) {
 
 Rows shape_rows() {
   using enum Code;
-  const Kernel copying{{f16, f32, f64, boolean, i8, i16, i32, i64, u8, u16, u32}};
+  const Kernel copying{{f16, f32, f64, boolean, i8, i16, i32, i64, u8, u16, u32, text}};
   return {
       {SQUEEZE, Options::Squeeze, read_squeeze, write_squeeze, copying},
       {EXPAND_DIMS, Options::NONE, read_expand_dims, write_expand_dims, copying},

@@ -14,6 +14,7 @@
 #include "ops/shape.h"
 #include "passes/functions.h"
 #include "passes/indexing.h"
+#include "passes/lookup.h"
 
 namespace nnferry::tflite {
 namespace {
@@ -97,7 +98,7 @@ ValueId expand_left_shift(Rewriter& r, const Node& node) {
 }  // namespace
 
 Rules target_rules() {
-  return cleanup_rules() + signal_rules() +
+  return cleanup_rules() + Rules{look_up_places, search_integer_keys} + signal_rules() +
          Rules{count_from_start, expand_scatter, sort_after_unique, expand_running_product} +
          Rules{expand_function, expand_left_shift, expand_bit_logic} +
          Rules{absorb_input_factor,  rearrange_compact_weights, apply_conv_scale,

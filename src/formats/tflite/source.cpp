@@ -76,7 +76,7 @@ Type Source::read_type(const fb::Tensor& tensor, std::string& obstacle) {
   Type type{{}, to_dims(shape)};
   try {
     type.dtype = DataType::Deserialize(tensor.type());
-    if (element_size(type.dtype) == 0 && type.dtype != Dtype::Resource) {
+    if (element_size(type.dtype) == 0 && type.dtype != Dtype::Resource && type.dtype != Dtype::String) {
       obstacle = message("{} tensors are not supported", type.dtype);
     }
   } catch (const Unsupported& error) {
@@ -89,6 +89,7 @@ Type Source::read_type(const fb::Tensor& tensor, std::string& obstacle) {
     type.quantization = read_quantization(*quantization);
   }
   if (tensor.sparsity() != nullptr && type.dtype == Dtype::Int4) obstacle = "sparse int4 is not supported";
+  if (tensor.sparsity() != nullptr && type.dtype == Dtype::String) obstacle = "sparse strings are not supported";
   if (tensor.external_buffer() != 0) obstacle = "weights in external files are not supported";
   return type;
 }

@@ -18,7 +18,7 @@ const Rows& all_rows() {
     Rows all;
     for (const auto family :
          {convolution_rows, image_rows, signal_rows, detection_rows, elementwise_rows, reduction_rows, recurrent_rows,
-          movement_rows, shape_rows, indexing_rows, search_rows, algebra_rows, custom_rows, control_rows}) {
+          movement_rows, shape_rows, indexing_rows, search_rows, algebra_rows, custom_rows, control_rows, table_rows}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;

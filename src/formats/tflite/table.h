@@ -28,6 +28,7 @@ struct Takes {
 inline constexpr Takes f16{Dtype::Float16}, f32{Dtype::Float32}, f64{Dtype::Float64}, boolean{Dtype::Bool};
 inline constexpr Takes i8{Dtype::Int8}, i16{Dtype::Int16}, i32{Dtype::Int32}, i64{Dtype::Int64};
 inline constexpr Takes u8{Dtype::UInt8}, u16{Dtype::UInt16}, u32{Dtype::UInt32};
+inline constexpr Takes text{Dtype::String};
 inline constexpr Takes q4{Dtype::Int4, true}, q8{Dtype::Int8, true}, q16{Dtype::Int16, true}, qu8{Dtype::UInt8, true};
 
 struct Kernel {
@@ -71,6 +72,7 @@ Rows search_rows();
 Rows algebra_rows();
 Rows custom_rows();
 Rows control_rows();
+Rows table_rows();
 
 /// A node is written by the first row that takes it.
 const Rows& all_rows();

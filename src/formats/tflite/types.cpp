@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "graph/arithmetic.h"
+#include "graph/type.h"
 
 namespace nnferry::tflite {
 namespace {
@@ -46,6 +46,29 @@ constexpr Mapping kActivations{"fused activation", std::array{None, Relu, Relu1,
 /// Of two int4 values in a byte, the first is in the low half.
 int nibble_shift(int64_t index) { return index % 2 == 0 ? 0 : 4; }
 
+// Strings are stored as their count, where each starts, where the last ends, all as int32, and then their bytes.
+
+Buffer packed_strings(std::span<const std::string> strings) {
+  std::vector<int64_t> head{std::ssize(strings), (std::ssize(strings) + 2) * int64_t{sizeof(int32_t)}};
+  for (const std::string& string : strings) head.push_back(head.back() + std::ssize(string));
+  if (head.back() != static_cast<int32_t>(head.back())) refuse("TFLite's strings end at 2 GiB");
+  std::string bytes(Tensor::of(head).converted(Int32).buffer().text());
+  for (const std::string& string : strings) bytes += string;
+  return Buffer::adopt(std::move(bytes));
+}
+
+Tensor unpacked_strings(const Shape& shape, const Buffer& bytes) {
+  const int64_t count = element_count(shape), size = std::ssize(bytes.text());
+  if (count == 0) return {String, shape};
+  require(count + 2 <= size / int64_t{sizeof(int32_t)}, "{} bytes cannot hold {} strings", size, count);
+  const auto head = to_vector<int64_t>({Int32, {count + 2}, bytes.slice(0, (count + 2) * sizeof(int32_t))});
+  require(head[0] == count && head[1] >= 0 && std::is_sorted(head.begin() + 1, head.end()) && head.back() <= size,
+          "its {} strings are damaged", count);
+  Tensor tensor(String, shape);
+  for (int64_t i = 0; i < count; ++i) tensor.strings()[i] = bytes.text().substr(head[i + 1], head[i + 2] - head[i + 1]);
+  return tensor;
+}
+
 }  // namespace
 
 int8_t DataType::Serialize(nnferry::DataType type) { return kTypes.serialize(type); }
@@ -63,6 +86,7 @@ FusedActivationFunctionType ActivationFunction::Deserialize(int activation) {
 
 Buffer DataBuffer::Serialize(const Tensor& tensor) {
   DataType::Serialize(tensor.dtype());
+  if (tensor.dtype() == String) return packed_strings(tensor.strings());
   if (tensor.dtype() != Int4) return tensor.buffer();
   Buffer packed = Buffer::zeros(ceil_div(tensor.size(), 2));
   for (int64_t i = 0; i < tensor.size(); ++i) {
@@ -76,6 +100,7 @@ Buffer DataBuffer::Serialize(const Tensor& tensor) {
 Tensor DataBuffer::Deserialize(nnferry::DataType type, const Shape& shape, const Buffer& bytes,
                                const Quantization& quantization) {
   DataType::Serialize(type);
+  if (type == String) return unpacked_strings(shape, bytes);
   if (type != Int4) return {type, shape, bytes, quantization};
   const size_t needed = ceil_div(element_count(shape), 2);
   require(bytes.size() == needed, "int4 {} takes {} bytes, not {}", shape, needed, bytes.size());
