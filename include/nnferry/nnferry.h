@@ -6,6 +6,7 @@
 #include "nnferry/compare.h"
 #include "nnferry/convert.h"
 #include "nnferry/data.h"
+#include "nnferry/host.h"
 #include "nnferry/model.h"
 #include "nnferry/operators.h"
 #include "nnferry/session.h"
