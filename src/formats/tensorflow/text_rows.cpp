@@ -10,7 +10,8 @@ namespace {
 
 /// For a core op with the operator's own operands and results. `describe` gives none for an op that is not this row's.
 template <class T>
-Mapping mapping(std::function<T(Import&)> read, std::function<std::optional<Attributes>(const T&)> describe) {
+Mapping mapping(const std::function<T(Import&)>& read,
+                const std::function<std::optional<Attributes>(const T&)>& describe) {
   return {[=](Import& n) { return n.b.add_all(read(n), n.inputs()); }, {[=](Export& e) {
             const auto attributes = e.op<T>() != nullptr ? describe(*e.op<T>()) : std::nullopt;
             return attributes && e.emit(e.operands(), *attributes);
