@@ -1,6 +1,7 @@
 """Converts models with nnferry and with the usual converter for each direction, and judges what they write."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from bench.command import NNFERRY, ROOT, Failure, Job, inspect, output_of
 from bench.report import figure, print_row, setting
 
 PATIENCE_SECONDS = 300
+# Without Keras 2, TensorFlow cannot load the SavedModels that hold one of its optimisers.
+ENVIRONMENT = os.environ | {"TF_USE_LEGACY_KERAS": "1"}
 ONNX2TF = ROOT / "build/bench/onnx2tf/bin/onnx2tf"
 
 
@@ -78,7 +81,10 @@ def attempt(converter: Converter, job: Job, output: Path) -> Outcome:
     start = perf_counter()
     try:
         command = converter(job, output)
-        status = subprocess.run(command, capture_output=True, cwd=output.parent, timeout=PATIENCE_SECONDS).returncode
+        done = subprocess.run(
+            command, capture_output=True, cwd=output.parent, env=ENVIRONMENT, timeout=PATIENCE_SECONDS
+        )
+        status = done.returncode
     except subprocess.TimeoutExpired:
         status = 1
     seconds = perf_counter() - start

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.command import Job
-from bench.peers import OWN_RUNTIME, Infer, made_up_inputs, milliseconds
+from bench.peers import OWN_RUNTIME, Arrays, Infer, made_up_inputs, milliseconds
 
 Array = NDArray[Any]
 SECONDS_PER_FILE = 0.5
@@ -27,15 +27,39 @@ def layouts(array: Array) -> list[Array]:
     return [array, np.moveaxis(array, 1, -1), np.moveaxis(array, -1, 1)] if array.ndim >= 3 else [array]
 
 
-def agrees(got: Array, wanted: Array, quantised: bool) -> bool:
-    """Floats within 2e-4 of the largest value; quantised models within an RMS of 2% of it, or of 3 steps."""
-    if got.size != wanted.size or wanted.dtype.kind in "OS":
-        return np.array_equal(got.astype(bytes), wanted.astype(bytes))
+def distance(got: Array, wanted: Array, quantised: bool) -> float:
+    """The largest difference or, where roundings flip, the root mean square."""
+    if got.size != wanted.size or wanted.dtype.kind in "OS" or not got.size:
+        return 0 if np.array_equal(got.astype(bytes), wanted.astype(bytes)) else np.inf
     gaps = np.abs(got.astype(float).ravel() - wanted.astype(float).ravel())
-    largest = float(np.abs(wanted.astype(float)).max(initial=0))
-    if quantised and gaps.size:
-        return bool(np.sqrt(np.mean(gaps**2)) <= max(0.02 * largest, 3 * (wanted.dtype.itemsize == 1)))
-    return bool(gaps.max(initial=0) <= 2e-4 * largest + 1e-6)
+    return float(np.sqrt(np.mean(gaps**2)) if quantised else gaps.max())
+
+
+def nudged(array: Array, seed: int) -> Array:
+    """As if roundings had gone the other way: floats by their last bit, and one 8-bit value by a step."""
+    random, array = np.random.default_rng(seed), array.copy()
+    if array.dtype.kind == "f":
+        return np.asarray(np.nextafter(array, random.choice([-np.inf, np.inf], array.shape).astype(array.dtype)))
+    if array.dtype in (np.int8, np.uint8):
+        array.flat[random.integers(array.size)] ^= 1
+    return array
+
+
+def right_answers(source: Job, inputs: Arrays) -> list[tuple[Array, float]]:
+    """Each output with its bound: 2e-4 of its largest value, or for a quantised model 1% or 1.5 steps; but at least 2.5
+    times as far as nudging the inputs moves it."""
+
+    def results(feeds: Arrays) -> list[Array]:
+        return [np.array(result) for result in OWN_RUNTIME[source.format](source, feeds, 1)()()]
+
+    others = [results({name: nudged(array, seed) for name, array in inputs.items()}) for seed in range(4)]
+    answers = []
+    for i, want in enumerate(results(inputs)):
+        largest = float(np.abs(want).max(initial=0)) if want.dtype.kind == "f" else 0
+        bound = max(0.01 * largest, 1.5 * (want.dtype.kind in "iu")) if source.quantised else 2e-4 * largest + 1e-6
+        spreads = [2.5 * distance(other[i], want, source.quantised) for other in others]
+        answers.append((want, max(bound, *filter(np.isfinite, spreads), 0)))
+    return answers
 
 
 def loaded(path: str, inputs: list[Array]) -> Infer:
@@ -62,7 +86,7 @@ def loaded(path: str, inputs: list[Array]) -> Infer:
 def main() -> None:
     source, files = Job(**json.loads(sys.argv[1])), sys.argv[2:]
     inputs = made_up_inputs(source)
-    wanted = [np.asarray(result) for result in OWN_RUNTIME[source.format](source, inputs, 1)()()]
+    wanted = right_answers(source, inputs)
     verdicts, running = [], {}
     for path in files:
         try:
@@ -71,7 +95,7 @@ def main() -> None:
         except Exception:  # each runtime has errors of its own
             verdicts.append("does not run")
             continue
-        right = all(any(agrees(form, want, source.quantised) for form in forms) for want in wanted)
+        right = all(any(distance(form, want, source.quantised) <= bound for form in forms) for want, bound in wanted)
         verdicts.append("right" if right else "wrong")
         running[path] = infer
 

@@ -118,9 +118,30 @@ ValueId fold_pad_into_max_pool(Rewriter& r, const Node& node) {
   return r.add(pool, {input}, r.type(node.output()));
 }
 
+/// Without a stride it is a plain convolution with its window mirrored, for which every runtime has better kernels.
+ValueId untranspose(Rewriter& r, const Node& node) {
+  if (!node.op.is<Conv>() || !node.op.as<Conv>()->transposed) return kNone;
+  Conv conv = *node.op.as<Conv>();
+  const Type &input = r.type(node.inputs[0]), &result = r.type(node.output()),
+             &weights = r.type(node.inputs[Conv::kWeights]);
+  if (conv.window.same || !r.is_constant(node.inputs[Conv::kWeights]) || weights.quantized()) return kNone;
+  std::vector<int64_t> window_axes;
+  for (int i = 0; i < conv.window.rank(); ++i) {
+    WindowAxis& axis = conv.window.axes[i];
+    if (axis.stride > 1 || !all_known({input.dims[i + 1], result.dims[i + 1]})) return kNone;
+    axis.after = result.dims[i + 1].value() - input.dims[i + 1].value() + axis.before;
+    axis.before = axis.span() - 1 - axis.before;
+    if (axis.before < 0 || axis.after < 0) return kNone;
+    window_axes.push_back(i + (conv.order == Conv::OutputsFirst ? 1 : 0));
+  }
+  conv.transposed = false;
+  const ValueId mirrored = reverse(r, node.inputs[Conv::kWeights], window_axes);
+  return r.add(conv, {node.inputs[0], mirrored, node.input(Conv::kBias), node.input(Conv::kScale)}, result);
+}
+
 }  // namespace
 
-Rules convolution_rules() { return {fold_affine, fold_dilation, fold_crop}; }
+Rules convolution_rules() { return {fold_affine, fold_dilation, fold_crop, untranspose}; }
 Rules padding_rules() { return {fold_pad_into_conv, fold_pad_into_max_pool}; }
 
 }  // namespace nnferry

@@ -24,6 +24,27 @@ ValueId add_height(Rewriter& r, const Node& node) {
   return lifted(*conv);
 }
 
+ValueId spread_transposed_weights(Rewriter& r, const Node& node) {
+  if (!node.op.is<Conv>() || !node.op.as<Conv>()->transposed) return kNone;
+  Conv conv = *node.op.as<Conv>();
+  ValueIds inputs = node.inputs;
+  ValueId& weights = inputs[Conv::kWeights];
+  if (r.type(weights).quantization.per_channel()) return kNone;
+  for (int i = 0; i < conv.window.rank(); ++i) {
+    WindowAxis& window = conv.window.axes[i];
+    if (window.dilation == 1) continue;
+    const int axis = i + (conv.order == Conv::OutputsFirst ? 1 : 0);
+    Shape shape = r.type(weights).shape(), amounts(2 * shape.size() + 2);
+    shape[axis] = checked_product(window.size, window.dilation);
+    amounts[2 * axis + 3] = window.dilation - 1;
+    weights =
+        slice_axis(r, reshape(r, pad(r, unsqueeze(r, weights, axis + 1), amounts), shape), axis, 0, window.span());
+    window.size = window.span();
+    window.dilation = 1;
+  }
+  return inputs == node.inputs ? kNone : r.add(conv, inputs, r.type(node.output()));
+}
+
 ValueId expand_gate(Rewriter& r, const Node& node) {
   using enum Binary::Kind;
   const auto* unary = node.op.as<Unary>();

@@ -143,4 +143,31 @@ ValueId transpose_as_reshape(Rewriter& r, const Node& node) {
   return reshape(r, node.inputs[0], shape);
 }
 
+ValueId join_transposes(Rewriter& r, const Node& node) {
+  const Node* between = node.op.is<Transpose>() ? r.sole_producer<Reshape>(node.inputs[0]) : nullptr;
+  const Node* first = between != nullptr ? r.sole_producer<Transpose>(between->inputs[0]) : nullptr;
+  const Type& result = r.type(node.output());
+  if (first == nullptr || result.quantization.per_channel()) return kNone;
+  const auto without_ones = [](Dims dims) { return std::erase(dims, Dim(1)), dims; };
+  const Dims &start = r.type(first->inputs[0]).dims, &middle = r.type(between->output()).dims;
+  Shape shape = result.shape();
+  if (without_ones(r.type(first->output()).dims) != without_ones(middle) || std::ranges::count(shape, kOpen) > 1 ||
+      std::ranges::count(shape, 0) > 0) {
+    return kNone;
+  }
+  // For the axes that count: which of the first operand each is, in the middle and at the end.
+  Permutation moved = order_of(*first), origin(middle.size()), places;
+  std::erase_if(moved, [&](int axis) { return start[axis] == 1; });
+  for (size_t axis = 0, next = 0; axis < middle.size(); ++axis) origin[axis] = middle[axis] == 1 ? 0 : moved[next++];
+  Permutation order(middle.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::copy_if(order, std::back_inserter(places), [&](int axis) { return result.dims[axis] != 1; });
+  std::ranges::sort(moved);
+  for (size_t i = 0; i < places.size(); ++i) {
+    shape[places[i]] = to_shape(start)[moved[i]];
+    order[places[i]] = places[std::ranges::find(moved, origin[order_of(node)[places[i]]]) - moved.begin()];
+  }
+  return r.add(Transpose{order}, {reshape(r, first->inputs[0], shape)});
+}
+
 }  // namespace nnferry

@@ -28,6 +28,10 @@ inline Rules simplification_rules() {
 ValueId unfold_padding(Rewriter& r, const Node& node);
 /// A Transpose that moves only axes of size 1 as a Reshape. It hides the layout, so it is for after the layout rules.
 ValueId transpose_as_reshape(Rewriter& r, const Node& node);
+/// Two Transposes as one or none, across a Reshape that only adds or drops axes of size 1. It too is for after those.
+ValueId join_transposes(Rewriter& r, const Node& node);
+/// A dilated transposed convolution as one whose weights have zeros between their taps.
+ValueId spread_transposed_weights(Rewriter& r, const Node& node);
 /// Rearranges compact weights before they are widened, so that it is done once and not on every run.
 ValueId rearrange_compact_weights(Rewriter& r, const Node& node);
 /// Multiplies the scale of a convolution into its weights.

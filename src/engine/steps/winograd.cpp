@@ -161,7 +161,10 @@ bool is_worth_it(const Shape& input, const Shape& output, int64_t lanes) {
 }  // namespace
 
 StepPtr winograd_step(const Site& site) {
-  if (site.runs == Runs::Few || !ConvStep::serves(site) || site.input().quantized()) return nullptr;
+  if (!ConvStep::serves(site) || site.input().quantized()) return nullptr;
+  // From so many pixels, a single run pays for transforming the weights.
+  constexpr int64_t kManyPixels = 1 << 13;
+  if (site.runs == Runs::Few && site.output().count() < kManyPixels * site.output().shape().back()) return nullptr;
   const Conv& conv = *site.node.op.as<Conv>();
   const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   if (conv.transposed || conv.groups > 1 || conv.window.rank() != 2 || !std::ranges::all_of(conv.window.axes, fits))

@@ -44,6 +44,7 @@ const Writers& writers() {
     Writers list;
     for (const auto family : {
              indexing_writers,
+             split_writers,
              text_writers,
              basic_writers,
              recurrent_writers,
@@ -72,6 +73,8 @@ Subgraph Export::body(Graph core) const {
 }
 
 Graph Export::translate(const std::string& heading) {
+  constexpr int kSizesAsInput = 13;
+  if (opset_.value_or(kWrittenOpset) >= kSizesAsInput) join_slices(graph_);
   separate_outputs();
   Graph graph = translate_all(heading);
   name_uniquely(graph);

@@ -30,6 +30,9 @@ Rules signal_rules();
 /// Brings a recurrent layer into the form that its writer takes, or makes it a Loop if ONNX has no such layer.
 ValueIds fit_recurrent(Rewriter& r, const Node& node);
 
+/// Makes one node of the Slices that share out a tensor. No rewrite can follow.
+void join_slices(Graph& graph);
+
 /// What a writer sees of one node. It is a Builder too: core ops that a writer adds are written in their turn.
 class Export : public Exporter {
  public:
@@ -94,6 +97,7 @@ Writer writer(const char* name, Write write, Kernels kernels = Kernels::Float32)
 // A list per family, for the operators whose rows have no `same_as`, or that need more. They are tried first.
 Writers indexing_writers();
 Writers basic_writers();
+Writers split_writers();
 Writers text_writers();
 Writers recurrent_writers();
 Writers signal_writers();

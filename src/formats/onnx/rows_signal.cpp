@@ -110,9 +110,12 @@ struct FourierOfPairs {
 };
 
 /// ONNX Runtime's DFT loses precision at lengths that are not powers of two, and old ones have no real inverse.
+/// For short ones it is slower than a product.
 ValueId fit_fourier(Rewriter& r, const Node& node) {
   const auto* op = node.op.as<Fourier>();
-  if (op == nullptr || (op->real && op->inverse) || !std::has_single_bit(static_cast<uint64_t>(op->length)))
+  constexpr int64_t kShort = 512;
+  if (op == nullptr || op->length <= kShort || (op->real && op->inverse) ||
+      !std::has_single_bit(static_cast<uint64_t>(op->length)))
     return fourier_as_product(r, node);
   const ValueId x = node.inputs[0], pairs = op->real ? unsqueeze(r, x, -1) : to_pairs(r, x);
   return squeeze(r, from_pairs(r, r.add(FourierOfPairs{*op}, {unsqueeze(r, pairs, 0)})), {0});

@@ -91,6 +91,17 @@ ValueId wrap_pool(Rewriter& r, const Node& node) {
   return wrapped(r, padded, node.inputs, r.type(node.output()));
 }
 
+/// ONNX has square blocks of pictures. Others are reshapes around a transpose.
+ValueId wrap_block_move(Rewriter& r, const Node& node) {
+  const auto* op = node.op.as<BlockMove>();
+  const Type& result = r.type(node.output());
+  if (op == nullptr || op->kind > BlockMove::DepthToSpace || result.dtype != DataType::Float32 || result.rank() != 4 ||
+      op->block != Shape(2, op->block[0])) {
+    return kNone;
+  }
+  return wrapped(r, *op, node.inputs, result);
+}
+
 /// The positions of Resize::samples, computed by the graph. `input` and `output` are int32 scalars.
 ValueId nearest_positions(Rewriter& r, Resize::Alignment alignment, ValueId input, ValueId output) {
   const ValueId i = cast(r, r.add(Range{}, {r.scalar_like(output, 0), output, r.scalar_like(output, 1)}), kFloat32);
@@ -173,7 +184,7 @@ ValueId wrap_resize(Rewriter& r, const Node& node) {
 }  // namespace
 
 Rules channels_first_rules() {
-  return {rearrange_compact_weights, apply_conv_scale, wrap_convolution, wrap_pool, wrap_resize};
+  return {rearrange_compact_weights, apply_conv_scale, wrap_convolution, wrap_pool, wrap_block_move, wrap_resize};
 }
 
 }  // namespace nnferry::onnx

@@ -164,6 +164,12 @@ ValueId write_slice(Export& e, const Slice& op) {
   return e.emit("Slice", {e[0], begin, end, e.ints(axis_range(0, std::ssize(dims))), steps});
 }
 
+Writer block_move(const char* name, BlockMove::Kind kind) {
+  return writer<BlockMove>(name, [=](Export& e, const BlockMove& op) {
+    return op.kind == kind ? e.emit(name, {e[0]}, {{"blocksize", op.block[0]}}) : kNone;
+  });
+}
+
 ValueId write_pad(Export& e, const Pad& op) {
   const int64_t rank = e.result().rank();
   if (rank == 0) return e[0];
@@ -234,6 +240,8 @@ Writers basic_writers() {
           "Shape",
           [](Export& e, const ShapeOf& op) { return e.cast(e.emit("Shape", {e[0]}), DataType::Int64, op.dtype); }),
       writer<Slice>("Slice", write_slice),
+      block_move("DepthToSpace", BlockMove::DepthToSpace),
+      block_move("SpaceToDepth", BlockMove::SpaceToDepth),
       writer<Transpose>("Transpose",
                         [](Export& e, const Transpose& op) {
                           return e.emit("Transpose", {e[0]}, {{"perm", Ints(op.order.begin(), op.order.end())}});

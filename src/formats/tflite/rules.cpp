@@ -101,11 +101,23 @@ Rules target_rules() {
   return cleanup_rules() + Rules{look_up_places, search_integer_keys} + signal_rules() +
          Rules{count_from_start, expand_scatter, sort_after_unique, expand_running_product} +
          Rules{expand_function, expand_left_shift, expand_bit_logic} +
-         Rules{absorb_input_factor,  rearrange_compact_weights, apply_conv_scale,
-               add_height,           split_other_groups,        unfold_padding,
-               expand_other_clamps,  expand_activation,         merge_broadcast_axes,
-               drop_empty_reduction, transpose_as_reshape,      fit_recurrent,
-               carry_stacks,         expand_expectation,        unfold_without_kernel} +
+         Rules{absorb_input_factor,
+               rearrange_compact_weights,
+               apply_conv_scale,
+               add_height,
+               spread_transposed_weights,
+               split_other_groups,
+               unfold_padding,
+               expand_other_clamps,
+               expand_activation,
+               merge_broadcast_axes,
+               drop_empty_reduction,
+               transpose_as_reshape,
+               join_transposes,
+               fit_recurrent,
+               carry_stacks,
+               expand_expectation,
+               unfold_without_kernel} +
          kernel_limit_rules();
 }
 
