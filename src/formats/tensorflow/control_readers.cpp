@@ -1,8 +1,8 @@
 // Branches and loops, and how lists get through them.
 #include <algorithm>
 
+#include "formats/lists.h"
 #include "formats/tensorflow/control.h"
-#include "formats/tensorflow/lists.h"
 #include "formats/variables.h"
 #include "ops/idioms.h"
 #include "ops/shape.h"

@@ -1,5 +1,5 @@
 // TensorLists, and the TensorArrays of TensorFlow 1. There the flow is the list, and the handle says if it may grow.
-#include "formats/tensorflow/lists.h"
+#include "formats/lists.h"
 #include "formats/tensorflow/operators.h"
 #include "formats/variables.h"
 #include "ops/gather.h"

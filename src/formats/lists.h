@@ -4,7 +4,7 @@
 
 #include "ops/builder.h"
 
-namespace nnferry::tensorflow {
+namespace nnferry {
 
 /// The node behind a value that is a list. Readers look at its operands, and nothing else reads its result.
 struct List {
@@ -53,4 +53,4 @@ ValueId append_item(Builder& b, ValueId list, ValueId item);
 ValueId append_items(Builder& b, ValueId list, ValueId items);
 ValueId resized_list(Builder& b, ValueId list, ValueId length);
 
-}  // namespace nnferry::tensorflow
+}  // namespace nnferry

@@ -1,4 +1,4 @@
-#include "formats/tensorflow/lists.h"
+#include "formats/lists.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "ops/idioms.h"
 #include "ops/shape.h"
 
-namespace nnferry::tensorflow {
+namespace nnferry {
 namespace {
 
 const Node& node_of(const Builder& b, ValueId list) {
@@ -176,4 +176,4 @@ ValueId resized_list(Builder& b, ValueId list, ValueId length) {
   return full_list(b, rows(b, lengthened(b, node.inputs[0], length), kNone, length));
 }
 
-}  // namespace nnferry::tensorflow
+}  // namespace nnferry
