@@ -40,3 +40,14 @@ add_custom_command(
   DEPENDS ${ge_dir}/nnferry_ge.proto)
 set_source_files_properties(${generated_dir}/nnferry_ge.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 list(APPEND schema_sources ${generated_dir}/nnferry_ge.pb.h ${generated_dir}/nnferry_ge.pb.cc)
+
+# All but the last are public: see bindings/samediff.
+set(samediff_schemas utils array variable graph)
+list(TRANSFORM samediff_schemas REPLACE ".+" "${generated_dir}/nnferry/samediff/\\0_generated.h"
+     OUTPUT_VARIABLE samediff_headers)
+list(TRANSFORM samediff_schemas REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/formats/samediff/schema/\\0.fbs")
+add_custom_command(
+  OUTPUT ${samediff_headers}
+  COMMAND ${FLATC} --cpp --no-warnings -o ${generated_dir}/nnferry/samediff ${samediff_schemas}
+  DEPENDS ${samediff_schemas})
+list(APPEND schema_sources ${samediff_headers})

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/lowering.h"
+#include "formats/samediff/format.h"
 #include "ops/carried.h"
 #include "passes/quantization.h"
 #include "passes/rules.h"
@@ -110,7 +111,20 @@ ModelFile Draft::simplified(Signature& signature) const {
   return file;
 }
 
+void Draft::keep_original(const Sink& sink) {
+  const Model::Impl& model = source();
+  try {
+    model.lowered_for_any_input();
+  } catch (const Unsupported& error) {
+    signatures_[0].carried.insert(first_reason(error.what()));
+  }
+  const bool has_own_shapes = std::ranges::equal(model.inputs, model.declared_shapes, {}, &TensorInfo::shape);
+  if (!model.is_cut && has_own_shapes) return sink(model.original.text());
+  samediff::write_excerpt(model.original, model.file.graph, sink);
+}
+
 void Draft::write(const Sink& sink, const WriteOptions& options) {
+  if (is_same_format() && !source().original.empty() && source().file.obstacle.empty()) return keep_original(sink);
   std::vector<ModelFile> files;
   for (Signature& signature : signatures_) files.push_back(simplified(signature));
   files[0].writing = options;

@@ -32,6 +32,7 @@ class Draft {
   void consider(const std::string& key, bool wanted);
   Graph lowered(const Signature& signature) const;
   ModelFile simplified(Signature& signature) const;
+  void keep_original(const Sink& sink);
 
   const Format& target_;
   std::vector<Signature> signatures_;

@@ -6,6 +6,7 @@
 #include "formats/ascend/format.h"
 #include "formats/nbg/format.h"
 #include "formats/onnx/format.h"
+#include "formats/samediff/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tflite/format.h"
 #include "nnferry/operators.h"
@@ -31,7 +32,7 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 });
 
 /// Targets that are formats of models, and so no slip of the user's, but that nothing here writes.
-constexpr auto kUnwrittenTargets = std::to_array({"nb"sv, "rknn"sv, "fb"sv});
+constexpr auto kUnwrittenTargets = std::to_array({"nb"sv, "rknn"sv});
 
 bool is_web_page(std::string_view text) {
   const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
@@ -50,8 +51,9 @@ std::string readable_formats() {
 }  // namespace
 
 const std::vector<const Format*>& formats() {
-  static const std::vector<const Format*> all{&tflite::format(), &tensorflow::format(), &onnx::format(),
-                                              &nbg::format(),    &ascend::format(),     &ascend::kirin_format()};
+  static const std::vector<const Format*> all{&tflite::format(),  &tensorflow::format(), &onnx::format(),
+                                              &nbg::format(),     &ascend::format(),     &ascend::kirin_format(),
+                                              &samediff::format()};
   return all;
 }
 
@@ -59,6 +61,7 @@ const Format& source_format(const Buffer& bytes) {
   const std::string_view text = bytes.text();
   require(!text.empty(), "the file is empty; download or export it again");
   require(!is_web_page(text), "it is a web page or other markup, not a model; download the raw file instead");
+  if (samediff::is_archive(text)) return samediff::format();
   for (const auto& [start, advice] : kLookalikes) require(!text.starts_with(start), "{}", advice);
   if (tensorflow::saved_model_format().recognises(bytes)) return tensorflow::saved_model_format();
   for (const Format* format : formats()) {

@@ -149,9 +149,11 @@ size_t InputSlots::first_empty() const {
   return found - tensors_.begin();
 }
 
-const std::vector<Tensor>& InputSlots::all() const {
+const std::vector<Tensor>& InputSlots::all() {
   std::vector<std::string> missing;
   for (size_t i = 0; i < tensors_.size(); ++i) {
+    const auto stored = model_.impl().defaults.find(model_.inputs()[i].name);
+    if (!tensors_[i] && stored != model_.impl().defaults.end()) tensors_[i] = stored->second;
     if (!tensors_[i]) missing.push_back(to_string(model_.inputs()[i]));
   }
   if (missing.empty()) return tensors_;

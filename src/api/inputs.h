@@ -15,8 +15,8 @@ class InputSlots {
   void fill(size_t index, Tensor tensor);
   /// Throws Error if all are filled.
   size_t first_empty() const;
-  /// Throws Error if some are empty.
-  const std::vector<Tensor>& all() const;
+  /// Throws Error if some are empty, and the model has no default for them.
+  const std::vector<Tensor>& all();
 
  private:
   const Model& model_;

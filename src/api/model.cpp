@@ -10,6 +10,7 @@
 #include "api/model_impl.h"
 #include "api/names.h"
 #include "formats/ascend/format.h"
+#include "formats/samediff/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/saved_model.h"
 #include "passes/quantization.h"
@@ -90,6 +91,10 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     file = format->read_in(folder, bytes, options.signature);
     require(file.obstacle.empty() || (options.inputs.empty() && options.outputs.empty() && options.shapes.empty()),
             "it can only be inspected, and cannot be cut or reshaped; leave out --inputs, --outputs and --shape");
+    if (format == &samediff::format()) original = bytes;
+    for (const Port& port : file.graph.inputs) {
+      if (Tensor& stored = file.graph.values[port.value].constant) defaults[port.name] = std::exchange(stored, {});
+    }
     operator_counts = file.operator_counts ? *file.operator_counts : count_operators(file.graph);
     if (options.guess_fused && format == &ascend::format()) guesses = ascend::guess_fused(file.graph);
     is_resized = resizes(file.graph, *format, options);
@@ -147,7 +152,8 @@ const std::vector<TensorInfo>& Model::Impl::outputs() const {
 }
 
 bool Model::Impl::states_scales() const {
-  return format != &tensorflow::format() && format != &tensorflow::saved_model_format() && format != &ascend::format();
+  return format != &tensorflow::format() && format != &tensorflow::saved_model_format() &&
+         format != &ascend::format() && format != &samediff::format();
 }
 
 /// The file's graph gets ports that no node of it touches, so that users and writers see them like any others.

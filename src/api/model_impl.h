@@ -30,12 +30,16 @@ struct Model::Impl {
   std::function<std::shared_ptr<const Impl>(const std::string& key)> open_signature;
   std::map<std::string, int> operator_counts;
   std::vector<TensorInfo> inputs;
+  /// By the name of an input: what the file says to feed it if the user does not.
+  NamedTensors defaults;
+  /// The file, if it is SameDiff's: it holds much that no graph does, and all that is kept from .fb to .fb.
+  Buffer original;
   std::vector<std::string> guesses;
   /// What the file says of the inputs that are its own, before `LoadOptions::shapes`.
   std::vector<std::optional<Shape>> declared_shapes;
 
   const std::vector<TensorInfo>& outputs() const;
-  /// False for TensorFlow's formats and Ascend's, whose quantised inputs and outputs are bare integers.
+  /// False for TensorFlow's formats, Ascend's and SameDiff, whose quantised inputs and outputs are bare integers.
   bool states_scales() const;
   /// The core graph, for inputs as the model states them.
   Graph lowered(Builder::Weights weights = Builder::Weights::Folded, Quantized quantized = Quantized::AsStated,

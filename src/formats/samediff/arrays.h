@@ -1,0 +1,26 @@
+// ND4J's types and arrays.
+#pragma once
+
+#include <nnferry/samediff/array_generated.h>
+
+#include "graph/type.h"
+
+namespace nnferry::samediff {
+
+/// Unknown for a type that nothing here holds.
+DataType data_type(int64_t code);
+/// Refuses a type that ND4J cannot load.
+nd4j::graph::DType type_code(DataType dtype);
+
+Tensor decode_array(const nd4j::graph::FlatArray& array);
+flatbuffers::Offset<nd4j::graph::FlatArray> encode_array(flatbuffers::FlatBufferBuilder& out, const Tensor& tensor);
+
+/// A vector that the file leaves out is an empty one.
+template <class T>
+auto items(const flatbuffers::Vector<T>* vector) {
+  std::vector<typename flatbuffers::Vector<T>::return_type> all;
+  for (flatbuffers::uoffset_t i = 0; vector != nullptr && i < vector->size(); ++i) all.push_back(vector->Get(i));
+  return all;
+}
+
+}  // namespace nnferry::samediff
