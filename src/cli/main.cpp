@@ -145,7 +145,9 @@ class CommandLine {
                                     "  nnferry convert frozen.pb model.tflite cat.jpg --range 0,1");
     add_file(command, "MODEL", arguments_.model, kModelHelp);
     add_file(command, "OUTPUT", arguments_.output, "The file to write; its extension picks the format");
-    command.add_option("--to", arguments_.target, "The format, whatever the extension: tflite, onnx, pb, pbtxt, savedmodel")
+    command
+        .add_option("--to", arguments_.target,
+                    "The format, whatever the extension: tflite, onnx, pb, pbtxt, savedmodel, fb, air")
         ->type_name("FORMAT");
     command.add_option("--opset", arguments_.opset, "For ONNX: the opset to write, from 11 on (default: 20)")
         ->type_name("N");

@@ -78,7 +78,7 @@ def resizes(method):
 
 def loops(x):
     def step(i, y):
-        return i + 1, tf.cond(i % 2 == 0, lambda: y * 0.5 + x, lambda: tf.tanh(y))
+        return i + 1, tf.cond(i % 2 < 1, lambda: y * 0.5 + x, lambda: tf.tanh(y))
 
     return tf.while_loop(lambda i, _: i < tf.shape(x)[1], step, [0, x])
 
@@ -110,6 +110,8 @@ CASES = {
     "strided_slice": lambda x: [
         tf.concat([x[:, ::-2, 1:, 0], x[:, :1, :-1, -1]], 1),
         x[0, 1, 2, 3],
+        x[::-1, 6:1:-3, 100:-100:-1],
+        tf.concat([x[:, 7:20], x, x[:, 2:2]], 1),
         x[:, tf.shape(x)[1] // 2 :, -100:100:4],
     ],
     "pad": lambda x: [

@@ -137,7 +137,7 @@ def test_what_is_not_read_is_refused_by_name():
     for name in "model.sdnb", "model.sdz":
         assert f"SameDiff's {Path(name).suffix} container" in nnferry("inspect", name, status=3)
     file = File()
-    file.node("y", "", file.input("x", 2))
+    file.constant("w", np.float32(1), VARIABLE)
     file.more.clear()
     assert "layout of 2018" in nnferry("inspect", file.write(), status=3)
 

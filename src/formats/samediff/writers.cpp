@@ -149,30 +149,32 @@ bool write_reverse(Export& e) {
   return e.conclude({e.add(forwards, {reversed, mirrored(1), mirrored(2)})});
 }
 
-/// ND4J rejects a position past the end of its axis.
+/// ND4J rejects positions past the end of their axes, and goes wrong with those that count from the end.
 bool write_strided_slice(Export& e) {
   if (e.op<Slice>() == nullptr) return false;
   const Dims& dims = e.operand_type().dims;
+  const auto at_run_time = [&](ValueId given) {
+    const ValueId sizes = e.add(ShapeOf{}, {e.operand(0)});
+    return with_number(e, Binary::Max, from_start(e, e.binary(Binary::Min, given, sizes), sizes), 0);
+  };
   int64_t to_the_end = 0;
-  const auto inside = [&](size_t operand) {
-    const ValueId given = positions(e, operand);
-    const auto at_run_time = [&] { return e.binary(Binary::Min, given, e.add(ShapeOf{}, {e.operand(0)})); };
-    if (!e.is_constant(given)) return at_run_time();
+  const auto inside = [&](ValueId given, bool is_end) {
+    if (!e.is_constant(given)) return at_run_time(given);
     Ints all = constant_ints(e, given);
     for (size_t i = 0; i < all.size(); ++i) {
       if (dims[i].known()) {
-        all[i] = std::min(all[i], dims[i].value());
-      } else if (operand == 2 && all[i] >= Slice::kFar - 1) {
+        all[i] = std::clamp<int64_t>(all[i] < 0 ? all[i] + dims[i].value() : all[i], 0, dims[i].value());
+      } else if (is_end && all[i] >= Slice::kFar - 1) {
         to_the_end |= int64_t{1} << i;
         all[i] = 0;
-      } else if (all[i] > 0) {
-        return at_run_time();
+      } else if (all[i] != 0) {
+        return at_run_time(given);
       }
     }
     return e.ints(all);
   };
-  const ValueIds inputs{e.operand(0), inside(1), inside(2), e.ints(e.op<Slice>()->steps)};
-  return e.emit(inputs, {0, 0, to_the_end, 0, 0});
+  const ValueId begin = inside(positions(e, 1), false), end = inside(positions(e, 2), true);
+  return e.emit({e.operand(0), begin, end, e.ints(e.op<Slice>()->steps)}, {0, 0, to_the_end, 0, 0});
 }
 
 bool write_pad(Export& e) {
