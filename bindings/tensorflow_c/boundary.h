@@ -1,6 +1,7 @@
 // Where exceptions become statuses.
 #pragma once
 
+#include <exception>
 #include <span>
 #include <string>
 #include <string_view>
@@ -46,6 +47,25 @@ auto unreported(Work&& work) noexcept {
   return guarded(&dropped, work);
 }
 
+/// For objects that gather arguments in calls without a status. The call that uses them reports the first failure.
+class DeferredFailure {
+ public:
+  template <class Work>
+  void attempt(Work&& work) noexcept {
+    try {
+      work();
+    } catch (...) {
+      if (!first_) first_ = std::current_exception();
+    }
+  }
+  void raise() const {
+    if (first_) std::rethrow_exception(first_);
+  }
+
+ private:
+  std::exception_ptr first_;
+};
+
 /// An array of the caller's. A negative count means none.
 template <class T>
 std::span<T> listed(T* first, int count) {
@@ -56,5 +76,6 @@ inline std::string_view bytes_of(const void* data, size_t length) { return {stat
 
 /// Throws Error unless the buffer is empty.
 void fill(TF_Buffer* buffer, std::string_view bytes);
+TF_Buffer* new_buffer(std::string_view bytes);
 
 }  // namespace nnferry::tensorflow

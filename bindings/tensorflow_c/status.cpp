@@ -1,6 +1,6 @@
 // Statuses, buffers and the version.
 #include <cstdlib>
-#include <cstring>
+#include <memory>
 #include <new>
 
 #include "boundary.h"
@@ -31,6 +31,12 @@ void fill(TF_Buffer* buffer, std::string_view bytes) {
   *buffer = {copy, bytes.size(), [](void* data, size_t /*length*/) { std::free(data); }};
 }
 
+TF_Buffer* new_buffer(std::string_view bytes) {
+  auto buffer = std::make_unique<TF_Buffer>();
+  fill(buffer.get(), bytes);
+  return buffer.release();
+}
+
 }  // namespace nnferry::tensorflow
 
 using namespace nnferry::tensorflow;
@@ -55,11 +61,7 @@ TF_Buffer* TF_NewBuffer() { return new (std::nothrow) TF_Buffer{}; }
 TF_Buffer TF_GetBuffer(TF_Buffer* buffer) { return *buffer; }
 
 TF_Buffer* TF_NewBufferFromString(const void* bytes, size_t length) {
-  return unreported([&] {
-    TF_Buffer buffer{};
-    fill(&buffer, bytes_of(bytes, length));
-    return new TF_Buffer(buffer);
-  });
+  return unreported([&] { return new_buffer(bytes_of(bytes, length)); });
 }
 
 void TF_DeleteBuffer(TF_Buffer* buffer) {

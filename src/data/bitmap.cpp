@@ -111,9 +111,15 @@ Bitmap::Bitmap(const Buffer& file, int channels) : channels_(channels) {
                  stbi_image_free);
   require(storage_ != nullptr && !watched.overrun && width > 0 && height > 0, "{}", kDamaged);
   top_left_ = storage_.get();
-  rows_ = {height, int64_t{width} * channels};
-  columns_ = {width, channels};
+  if (channels == 0) channels_ = stored_channels;
+  stored_shape_ = {height, width, channels_};
+  rows_ = {height, int64_t{width} * channels_};
+  columns_ = {width, channels_};
   turn_upright(exif_orientation(file.text()));
+}
+
+Tensor Bitmap::stored() const {
+  return {DataType::UInt8, stored_shape_, Buffer::copy_of(storage_.get(), element_count(stored_shape_))};
 }
 
 void Bitmap::turn_upright(int orientation) {

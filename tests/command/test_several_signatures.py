@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from command_line import nnferry
+
+import tensorflow as tf
 
 
 @pytest.fixture(scope="module")

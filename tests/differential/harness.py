@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+import tensorflow as tf
 
 COMMAND = Path(os.environ.get("NNFERRY", Path(__file__).parents[2] / "build/bin/nnferry")).resolve()
 TOLERANCE = 1e-5

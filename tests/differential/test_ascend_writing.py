@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import assert_close, convert, freeze, inspect, named, nnferry, run_nnferry, run_onnxruntime, sample
+
+import tensorflow as tf
 
 
 def weights(*shape):

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import call, check, random_shape, sample
+
+import tensorflow as tf
 
 cases = pytest.mark.parametrize("dtype", [np.float32, np.int32, np.int64, np.uint8])
 

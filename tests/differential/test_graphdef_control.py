@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from google.protobuf import text_format
 from harness import (
     assert_close,
@@ -19,6 +18,8 @@ from harness import (
     run_tensorflow,
     sample,
 )
+
+import tensorflow as tf
 
 v1 = tf.compat.v1
 SHAPES = [(None, None, 3), ()]

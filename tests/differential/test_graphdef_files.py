@@ -5,35 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import assert_close, call, freeze, inspect, named, nnferry, run_nnferry, sample
+from signatures import SIGNATURES, describe_arguments, describe_attribute, line_for, wanted_operators
 from tensorflow.python.framework import op_def_registry
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-
-def describe_arguments(arguments):
-    def describe(argument):
-        dtype = argument.type_attr or argument.type_list_attr or tf.as_dtype(argument.type).name
-        return f"{argument.name}: {argument.number_attr + ' * ' if argument.number_attr else ''}{dtype}"
-
-    return ", ".join(map(describe, arguments))
-
-
-def describe_attribute(attribute):
-    value = attribute.default_value
-    kind = value.WhichOneof("value")
-    if kind is None:
-        return f"{attribute.name}: {attribute.type}"
-    default = {
-        "b": lambda: str(value.b).lower(),
-        "i": lambda: value.i,
-        "f": lambda: f"{value.f:g}",
-        "s": lambda: f"'{value.s.decode()}'",
-        "type": lambda: tf.as_dtype(value.type).name,
-        "shape": lambda: "unknown" if value.shape.unknown_rank else value.shape,
-        "list": lambda: list(value.list.i),
-    }[kind]()
-    return f"{attribute.name}: {attribute.type} = {default}"
+import tensorflow as tf
 
 
 def test_signatures_are_those_of_tensorflow():
@@ -45,6 +22,12 @@ def test_signatures_are_those_of_tensorflow():
         sides = map(describe_arguments, (definition.input_arg, definition.output_arg))
         assert arguments == " -> ".join(sides).strip(), row["name"]
         assert sorted(attributes) == sorted(map(describe_attribute, definition.attr)), row["name"]
+
+
+def test_other_operators_have_tensorflows_signatures():
+    """To bring them up to date, run signatures.py."""
+    lines = set(SIGNATURES.read_text().splitlines())
+    assert [name for name in wanted_operators() if line_for(name) not in lines] == []
 
 
 @pytest.fixture

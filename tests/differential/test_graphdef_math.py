@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import assert_close, call, check, freeze, named, random_shape, run_nnferry, sample
+
+import tensorflow as tf
 
 ops = tf.raw_ops
 seeds = pytest.mark.parametrize("seed", range(3))

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import assert_close, call, check, freeze, named, nnferry, run_nnferry, sample
+
+import tensorflow as tf
 
 seeds = pytest.mark.parametrize("seed", range(4))
 paddings = pytest.mark.parametrize("padding", ["SAME", "VALID", "EXPLICIT"])

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from google.protobuf import text_format
 from harness import (
     COMMAND,
@@ -24,6 +23,8 @@ from harness import (
 )
 from tflite_cases import CASES
 from tflite_models import Model
+
+import tensorflow as tf
 
 GraphDef = tf.compat.v1.GraphDef
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import assert_close, check, convert, freeze, inspect, named, nnferry, run_litert, run_nnferry, sample
+
+import tensorflow as tf
 
 PICTURES = [[None, None, None, 3]]
 

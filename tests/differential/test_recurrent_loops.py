@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import assert_close, check_as_onnx, freeze, inspect, named, nnferry, run_litert, run_nnferry, sample
+
+import tensorflow as tf
 
 STEPS, INPUTS, UNITS = 5, 3, 4
 layers = tf.keras.layers

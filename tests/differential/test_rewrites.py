@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import call, check, sample
+
+import tensorflow as tf
 
 AROUND = [[0, 0], [1, 1], [1, 1], [0, 0]]
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from harness import assert_close, convert, freeze, inspect, named, run_litert, sample
+
+import tensorflow as tf
 
 
 def judge(build, *inputs, tolerance=1e-5):

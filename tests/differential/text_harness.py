@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-import tensorflow as tf
 from harness import (
     assert_close,
     convert,
@@ -14,6 +13,8 @@ from harness import (
     run_onnxruntime,
     run_tensorflow,
 )
+
+import tensorflow as tf
 
 ALL = ("pb", "onnx", "tflite")
 

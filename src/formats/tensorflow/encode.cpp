@@ -15,48 +15,11 @@ bool may_start_name(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.';
 }
 
-/// The name itself if TensorFlow takes it for a node.
-std::string acceptable(std::string name) {
-  if (name.ends_with(":0")) name.resize(name.size() - 2);
-  std::ranges::replace_if(
-      name, [](char c) { return !may_start_name(c) && c != '/' && c != '-'; }, '_');
-  return !name.empty() && may_start_name(name[0]) ? name : "node" + name;
-}
-
-void set_tensor(pb::Tensor& to, const Tensor& value) {
-  to.set_dtype(type_code(value.dtype()));
-  set_shape(*to.mutable_tensor_shape(), value.shape());
-  if (value.dtype() != DataType::String) return to.set_tensor_content(std::string(value.buffer().text()));
-  for (const std::string& text : value.strings()) to.add_string_val(text);
-}
-
 /// None unless the attribute is a list of T.
 template <class T>
 std::span<const T> entries(const Attribute& value) {
   const auto* list = std::get_if<std::vector<T>>(&value);
   return list != nullptr ? std::span<const T>(*list) : std::span<const T>();
-}
-
-pb::Attribute& add_attribute(pb::Node& node, const std::string& name) {
-  pb::Node::Entry& entry = *node.add_attr();
-  entry.set_key(name);
-  return *entry.mutable_value();
-}
-
-void set_attribute(pb::Attribute& to, const Attribute& value) {
-  if (const auto* truth = std::get_if<bool>(&value)) return to.set_b(*truth);
-  if (const auto* integer = std::get_if<int64_t>(&value)) return to.set_i(*integer);
-  if (const auto* real = std::get_if<float>(&value)) return to.set_f(*real);
-  if (const auto* text = std::get_if<std::string>(&value)) return to.set_s(*text);
-  if (const auto* dtype = std::get_if<DataType>(&value)) return to.set_type(type_code(*dtype));
-  if (const auto* shape = std::get_if<ShapeAttribute>(&value)) return set_shape(*to.mutable_shape(), shape->shape);
-  if (const auto* tensor = std::get_if<Tensor>(&value)) return set_tensor(*to.mutable_tensor(), *tensor);
-  pb::List& list = *to.mutable_list();
-  for (const int64_t integer : entries<int64_t>(value)) list.add_i(integer);
-  for (const float real : entries<float>(value)) list.add_f(real);
-  for (const std::string& text : entries<std::string>(value)) list.add_s(text);
-  for (const DataType dtype : entries<DataType>(value)) list.add_type(type_code(dtype));
-  for (const ShapeAttribute& shape : entries<ShapeAttribute>(value)) set_shape(*list.add_shape(), shape.shape);
 }
 
 /// Of one graph or function.
@@ -193,6 +156,42 @@ class Encoder {
 };
 
 }  // namespace
+
+std::string acceptable(std::string name) {
+  if (name.ends_with(":0")) name.resize(name.size() - 2);
+  std::ranges::replace_if(
+      name, [](char c) { return !may_start_name(c) && c != '/' && c != '-'; }, '_');
+  return !name.empty() && may_start_name(name[0]) ? name : "node" + name;
+}
+
+pb::Attribute& add_attribute(pb::Node& node, const std::string& name) {
+  pb::Node::Entry& entry = *node.add_attr();
+  entry.set_key(name);
+  return *entry.mutable_value();
+}
+
+void set_attribute(pb::Attribute& to, const Attribute& value) {
+  if (const auto* truth = std::get_if<bool>(&value)) return to.set_b(*truth);
+  if (const auto* integer = std::get_if<int64_t>(&value)) return to.set_i(*integer);
+  if (const auto* real = std::get_if<float>(&value)) return to.set_f(*real);
+  if (const auto* text = std::get_if<std::string>(&value)) return to.set_s(*text);
+  if (const auto* dtype = std::get_if<DataType>(&value)) return to.set_type(type_code(*dtype));
+  if (const auto* shape = std::get_if<ShapeAttribute>(&value)) return set_shape(*to.mutable_shape(), shape->shape);
+  if (const auto* tensor = std::get_if<Tensor>(&value)) return set_tensor(*to.mutable_tensor(), *tensor);
+  pb::List& list = *to.mutable_list();
+  for (const int64_t integer : entries<int64_t>(value)) list.add_i(integer);
+  for (const float real : entries<float>(value)) list.add_f(real);
+  for (const std::string& text : entries<std::string>(value)) list.add_s(text);
+  for (const DataType dtype : entries<DataType>(value)) list.add_type(type_code(dtype));
+  for (const ShapeAttribute& shape : entries<ShapeAttribute>(value)) set_shape(*list.add_shape(), shape.shape);
+}
+
+void set_tensor(pb::Tensor& to, const Tensor& value) {
+  to.set_dtype(type_code(value.dtype()));
+  set_shape(*to.mutable_tensor_shape(), value.shape());
+  if (value.dtype() != DataType::String) return to.set_tensor_content(std::string(value.buffer().text()));
+  for (const std::string& text : value.strings()) to.add_string_val(text);
+}
 
 void set_shape(pb::Shape& to, const std::optional<Shape>& shape) {
   to.set_unknown_rank(!shape);

@@ -62,20 +62,6 @@ const pb::SignatureDef& choose_signature(const pb::MetaGraph& graph, const std::
   return *signatures[model.signature];
 }
 
-/// The nodes that TensorFlow runs once the variables are restored.
-Names initializers(const pb::MetaGraph& graph) {
-  Names names;
-  for (const auto& entry : graph.signature_def()) {
-    if (entry.key() != "__saved_model_init_op") continue;
-    for (const auto& output : entry.value().outputs()) names.push_back(output.value().name());
-  }
-  for (const auto& entry : graph.collection_def()) {
-    if (entry.key() != "saved_model_main_op" && entry.key() != "legacy_init_op") continue;
-    for (const std::string& name : entry.value().node_list().value()) names.push_back(name);
-  }
-  return names;
-}
-
 TensorInfos by_key(const google::protobuf::RepeatedPtrField<pb::SignatureDef::Entry>& entries) {
   TensorInfos infos;
   for (const auto& entry : entries) {
@@ -165,6 +151,19 @@ Graph read_part(FileReader& reader, const pb::GraphDef& file, const Names& targe
 }
 
 }  // namespace
+
+Names initializers(const pb::MetaGraph& graph) {
+  Names names;
+  for (const auto& entry : graph.signature_def()) {
+    if (entry.key() != "__saved_model_init_op") continue;
+    for (const auto& output : entry.value().outputs()) names.push_back(output.value().name());
+  }
+  for (const auto& entry : graph.collection_def()) {
+    if (entry.key() != "saved_model_main_op" && entry.key() != "legacy_init_op") continue;
+    for (const std::string& name : entry.value().node_list().value()) names.push_back(name);
+  }
+  return names;
+}
 
 Buffer read_graph_file(const std::filesystem::path& folder) {
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {

@@ -4,11 +4,15 @@
 #include <filesystem>
 
 #include "formats/format.h"
+#include "nnferry_graphdef.pb.h"
 
 namespace nnferry::tensorflow {
 
 /// The bytes of a folder's saved_model.pb or saved_model.pbtxt.
 Buffer read_graph_file(const std::filesystem::path& folder);
+
+/// The nodes that TensorFlow runs once the variables are restored.
+std::vector<std::string> initializers(const pb::MetaGraph& graph);
 
 /// What one signature needs of the graph in `bytes`, with calls inlined and with the values of its variables.
 /// Only those need the folder.

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "nnferry/tensorflow/session.h"
+
+struct TF_DeviceList {
+  std::vector<nnferry::tensorflow::Device> devices;
+};
