@@ -72,11 +72,11 @@ def test_a_file_that_is_no_model_is_named_for_what_it_is(content, status, messag
     assert "model.tflite" in printed
 
 
-def test_other_things_for_later_are_status_3():
+def test_sound_and_words_are_no_pictures():
     Path("sound.wav").write_bytes(b"RIFF\0\0\0\0WAVEfmt ")
     np.save("words.npy", np.array([b"word"]))
-    assert "WAV" in nnferry("run", DIGITS, "sound.wav", status=3)
-    assert "strings" in nnferry("run", DIGITS, "words.npy", status=3)
+    assert "channel of samples" in nnferry("run", DIGITS, "sound.wav", status=2)
+    assert "the array is string" in nnferry("run", DIGITS, "words.npy", status=2)
 
 
 @pytest.mark.parametrize("command", [["run"], ["bench"], ["convert", "out.tflite"]])

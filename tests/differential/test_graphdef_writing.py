@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx_models
 import pytest
 from google.protobuf import text_format
 from harness import (
@@ -132,8 +133,10 @@ def test_quantised_ports_keep_their_integers(rng):
 
 
 def test_indices_that_count_from_the_end(rng):
-    table, indices = sample(rng, 4, 3), np.array([[-1, 0], [2, -3]], np.int32)
-    path = freeze(lambda x, i: [tf.gather(x, i), tf.gather_nd(x, i)], [table, indices], [[None, 3], [2, 2]]).write()
+    table, indices = sample(rng, 4, 3), np.int64([[-1, 0], [2, -3]])
+    path = onnx_models.write(
+        "(float[N, 3] x0, int64[2, 2] x1) => (float[2, 2, 3] y0, float[2] y1) { y0 = Gather(x0, x1) y1 = GatherND(x0, x1) }"
+    )
     check_graphdef(path, [(named([table, indices]), {"y0": table[indices], "y1": table[tuple(indices.T)]})])
 
 

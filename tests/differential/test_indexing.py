@@ -283,8 +283,12 @@ def test_random_numbers_have_their_distribution():
     model = freeze(build, feeds.values(), [[None, 3]])
     path = model.write()
     written = tf.compat.v1.GraphDef.FromString(convert(path, target="converted.pb").read_bytes())
+    converter = tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(str(path), list(feeds), model.outputs)
+    Path("theirs.tflite").write_bytes(converter.convert())
+    assert "MULTINOMIAL" in inspect("theirs.tflite")["operators"]
     for got in [
         run_nnferry(path, feeds),
+        run_nnferry("theirs.tflite", feeds),
         run_nnferry(convert(path), feeds),
         run_litert("converted.tflite", feeds),
         run_onnxruntime(convert(path, target="converted.onnx"), feeds),

@@ -37,12 +37,24 @@ def test_operator(rng, name, kind):
         judge(m, [False] if name == "LOCAL_RESPONSE_NORMALIZATION" else [True, False])
 
 
+TESTED_ELSEWHERE = {
+    "test_detection.py": "NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5",
+    "test_indexing*.py": """ATAN2 BITCAST BITWISE_XOR BROADCAST_ARGS BUCKETIZE CUMSUM DYNAMIC_UPDATE_SLICE
+        EMBEDDING_LOOKUP MATRIX_DIAG MATRIX_SET_DIAG MULTINOMIAL ONE_HOT RANDOM_STANDARD_NORMAL RANDOM_UNIFORM
+        REVERSE_SEQUENCE RIGHT_SHIFT SCATTER_ND SPARSE_TO_DENSE TOPK_V2 UNIQUE UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN
+        UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_SUM WHERE""",
+    "test_recurrent_tflite.py": """BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN LSTM RNN SVDF
+        UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN""",
+    "test_signal.py": "COMPLEX_ABS IMAG REAL RFFT2D",
+    "tables, segments": "HASHTABLE HASHTABLE_FIND HASHTABLE_IMPORT HASHTABLE_LOOKUP HASHTABLE_SIZE SEGMENT_SUM",
+    "test_tflite_sparse.py": "DENSIFY",
+    "test_tflite_structure.py": "ASSIGN_VARIABLE CALL_ONCE IF READ_VARIABLE STABLEHLO_COMPOSITE VAR_HANDLE WHILE",
+}
+
+
 def test_every_operator_that_is_read_has_a_case():
     listed = {word.strip("`,") for word in nnferry("operators").split()}
-    tested = {name.partition("/")[0] for name in CASES} | {"DENSIFY"}  # in test_tflite_sparse.py
-    tested |= {name for name in vars(schema.BuiltinOperator) if name.endswith(("LSTM", "RNN", "SVDF"))}  # recurrent
-    # In test_tflite_structure.py.
-    tested |= {"IF", "WHILE", "STABLEHLO_COMPOSITE", "CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"}
+    tested = {name.partition("/")[0] for name in CASES} | set(" ".join(TESTED_ELSEWHERE.values()).split())
     assert listed & set(vars(schema.BuiltinOperator)) == tested
 
 

@@ -69,7 +69,7 @@ TEST(Npy, SaysWhatItCannotRead) {
   const auto reading = [](const std::string& type, const std::string& shape) {
     return [=] { parse_npy(npy("{'descr': " + type + ", 'fortran_order': False, 'shape': " + shape + "}", "abcd")); };
   };
-  EXPECT_THAT(reading("'|S4'", "(1,)"), FailsWith<Unsupported>("strings"));
+  EXPECT_THAT(reading("'|S5'", "(1,)"), FailsWith("truncated"));
   EXPECT_THAT(reading("'|O'", "(1,)"), FailsWith("pickled"));
   EXPECT_THAT(reading("[('a', '<f4')]", "(1,)"), FailsWith("named fields"));
   EXPECT_THAT(reading("'<f4'", "(2,)"), FailsWith("truncated"));

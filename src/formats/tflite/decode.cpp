@@ -104,8 +104,9 @@ class SubgraphDecoder {
       if (index != kNone) ++readers_[value_id(index)];
     }
     for (const int32_t index : source_.items(op.outputs())) {
-      require(!has_source_[value_id(index)], "tensor \"{}\" is written twice: {}", graph_.values[index].name, kDamaged);
-      has_source_[index] = true;
+      const ValueId id = value_id(index);
+      require(!has_source_[id], "tensor \"{}\" is written twice: {}", graph_.values[id].name, kDamaged);
+      has_source_[id] = true;
     }
   }
 
