@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import conversion, converters, inference
+from bench import conversion, converters, inference, php
 from bench.command import ROOT, Failure, Job
 
 
@@ -54,6 +54,7 @@ def main() -> None:
     job.add_argument(
         "--converters", action="store_true", help="judge conversions beside onnx2tf, tf2onnx and tflite_convert"
     )
+    job.add_argument("--php", action="store_true", help="time a run from PHP beside the same run from C++")
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the other converters' files and times there, and reuse them"
     )
@@ -65,6 +66,8 @@ def main() -> None:
         if options.converters:
             converters.race([job for path in paths for job in jobs_in(path)], options.keep)
             complete = True
+        elif options.php:
+            complete = php.race(find_models(paths, list(inference.PEERS)), options.rounds)
         elif options.convert:
             complete = conversion.race(find_models(paths, [".pb"]), options.rounds)
         else:

@@ -1,0 +1,19 @@
+// Files, as a script may see them.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+namespace nnferry::php {
+
+/// Throws Failure if open_basedir forbids the file.
+void expect_allowed(const std::filesystem::path& path);
+
+/// The absolute path of a file or folder that is allowed and exists. Throws Failure otherwise.
+std::filesystem::path script_path(const std::string& path);
+
+/// Runs `work`, in which the library reads no file that open_basedir forbids, whatever a model refers to.
+void obeying_basedir(const std::function<void()>& work);
+
+}  // namespace nnferry::php
