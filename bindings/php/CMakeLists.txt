@@ -15,3 +15,8 @@ target_include_directories(php_extension SYSTEM PRIVATE ${php} ${php}/main ${php
 target_link_libraries(php_extension PRIVATE tensorflow nnferry)
 # Apache unloads and loads PHP's extensions at each restart, and protobuf's registry does not survive that.
 target_link_options(php_extension PRIVATE LINKER:-z,nodelete)
+
+# It needs the component tensorflow_c in the same prefix.
+include(GNUInstallDirs)
+set_target_properties(php_extension PROPERTIES INSTALL_RPATH $ORIGIN/..)
+install(TARGETS php_extension DESTINATION ${CMAKE_INSTALL_LIBDIR}/php COMPONENT php EXCLUDE_FROM_ALL)

@@ -77,7 +77,7 @@ def test_the_examples_in_the_docs_print_what_they_say():
 def digits(tmp_path_factory):
     """The bundled model in each format, two pictures, and ONNX Runtime's results for them."""
     folder = tmp_path_factory.mktemp("digits")
-    for name in ["m.onnx", "m.tflite", "m.pbtxt", "m.air", "savedmodel"]:
+    for name in ["m.onnx", "m.tflite", "m.pbtxt", "m.air", "m.fb", "savedmodel"]:
         flags = [] if "." in name else ["--to", name]
         output_of(ROOT / "build/bin/nnferry", "convert", DIGITS, folder / name, "--shape", "image=2x8x8x1", *flags)
     images = np.random.default_rng(0).random((2, 8, 8, 1), np.float32)
@@ -85,7 +85,7 @@ def digits(tmp_path_factory):
     return folder, json.dumps(images.tolist()), expected
 
 
-@pytest.mark.parametrize("name", ["m.onnx", "m.tflite", "m.pbtxt", "m.air", "savedmodel"])
+@pytest.mark.parametrize("name", ["m.onnx", "m.tflite", "m.pbtxt", "m.air", "m.fb", "savedmodel"])
 def test_model_runs_every_format(digits, name):
     folder, images, expected = digits
     printed = php(f"show((new Model('{folder / name}'))->run(['image' => {images}])['probabilities']);")
@@ -150,11 +150,11 @@ def test_a_fed_tensor_is_not_copied():
         """$graph = new Graph();
         describe($graph, 'Shape', 'shape', placeholder($graph, 'x'))->finish();
         show((new Session($graph))->run(['x' => new Tensor(1, [1 << 28])], ['shape'])[0]);
-        show(getrusage()['ru_maxrss']);""",
+        echo file_get_contents('/proc/self/status');""",
         "-dmemory_limit=2G",
-    ).split()
-    assert printed[0] == f"[{1 << 28}]"
-    assert int(printed[1]) < 1 << 19  # in KB: half of the tensor
+    )
+    assert printed.startswith(f"[{1 << 28}]")
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", printed)[1]) < 1 << 17  # an eighth of the tensor
 
 
 class Worker:
