@@ -1,5 +1,6 @@
 """Converts models with nnferry and with the usual converter for each direction, and judges what they write."""
 
+import glob
 import json
 import os
 import shutil
@@ -7,7 +8,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -95,11 +96,23 @@ def attempt(converter: Converter, job: Job, output: Path) -> Outcome:
     return Outcome("does not run", seconds, str(written), operators["TRANSPOSE"] + operators["Transpose"])
 
 
+def on_a_copy(converter: Converter, job: Job, output: Path) -> Outcome:
+    """onnx2tf replaces its input with a simplified model, even in a folder that is marked read-only."""
+    source = Path(job.path)
+    with TemporaryDirectory() as folder:
+        for path in source.parent.glob(f"{glob.escape(source.name)}*"):  # with its external data
+            if path.is_dir():
+                shutil.copytree(path, Path(folder, path.name))
+            else:
+                shutil.copyfile(path, Path(folder, path.name))
+        return attempt(converter, replace(job, path=str(Path(folder, source.name))), output)
+
+
 def remembered(converter: Converter, job: Job, output: Path) -> Outcome:
     record = output.with_name("outcome.json")
     if not record.exists():
         shutil.rmtree(output.parent, ignore_errors=True)
-        record.write_text(json.dumps(asdict(attempt(converter, job, output))))
+        record.write_text(json.dumps(asdict(on_a_copy(converter, job, output))))
     return Outcome(**json.loads(record.read_text()))
 
 

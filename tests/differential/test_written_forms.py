@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
 import onnx
 import onnx_models
 import pytest
@@ -60,11 +59,3 @@ def test_dilated_transposed_convolution(rng, stride, groups, pads):
 def test_long_transforms_are_onnx_operators(rng):
     check(lambda x: tf.abs(tf.signal.fft(tf.signal.rfft(x, [2048])[:, :1024])), sample(rng, 2, 100), tolerance=1e-4)
     assert onnx_operators()["DFT"] == 2
-
-
-def test_fused_convolution_in_the_default_domain(rng):
-    text = '(float[1, 2, 4, 4] x) => (float[1, 3, 4, 4] y) {{ y = {}FusedConv<activation = "Relu">(x, w) }}'
-    weights, feeds = sample(rng, 3, 2, 1, 1), {"x": sample(rng, 1, 2, 4, 4)}
-    wanted = run_onnxruntime(onnx_models.write(text.format("com.microsoft."), w=weights), feeds)
-    assert np.any(wanted["y"])
-    assert_close(run_nnferry(onnx_models.write(text.format(""), w=weights), feeds), wanted)

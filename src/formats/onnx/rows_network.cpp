@@ -311,7 +311,7 @@ Rows network_rows() {
       {"MatMul", [](Import& n) { return multiply_matrices(n.b, n[0], n[1]); }},
       {"MaxPool", [](Import& n) { return pool(n, Pool::Max, n[0]); }},
       {"com.microsoft:FusedConv", read_fused_conv},
-      {"FusedConv", read_fused_conv},  // as early releases of ONNX Runtime saved it
+
       {"com.microsoft:FusedGemm", read_fused_gemm},
       {"com.microsoft:FusedMatMul", read_fused_matmul},
   };
