@@ -1,6 +1,8 @@
 # The release of TensorFlow whose behaviour is followed.
 set(tensorflow_version 2.19.1)
 include(GNUInstallDirs)
+# A plain install leaves it out, as it would shadow TensorFlow's own.
+set(component COMPONENT tensorflow_c EXCLUDE_FROM_ALL)
 
 function(add_tensorflow_library target)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -27,7 +29,7 @@ set(aliases libtensorflow_framework.so libtensorflow_framework.so.2)
 foreach(alias ${aliases})
   add_custom_command(TARGET tensorflow POST_BUILD
                      COMMAND ${CMAKE_COMMAND} -E create_symlink libtensorflow.so.2 $<TARGET_FILE_DIR:tensorflow>/${alias})
-  install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${alias} TYPE LIB COMPONENT tensorflow_c)
+  install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${alias} TYPE LIB ${component})
 endforeach()
 
 # One file for the build tree, and one that holds wherever it is installed.
@@ -37,8 +39,7 @@ file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INC
 set(headers "\${libdir}/${headers}")
 configure_file(tensorflow.pc.in tensorflow.pc @ONLY)
 
-install(TARGETS tensorflow COMPONENT tensorflow_c)
-install(TARGETS nnferry LIBRARY COMPONENT tensorflow_c NAMELINK_SKIP)
-install(DIRECTORY include/ TYPE INCLUDE COMPONENT tensorflow_c)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tensorflow.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
-        COMPONENT tensorflow_c)
+install(TARGETS tensorflow ${component})
+install(TARGETS nnferry LIBRARY ${component} NAMELINK_SKIP)
+install(DIRECTORY include/ TYPE INCLUDE ${component})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tensorflow.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig ${component})

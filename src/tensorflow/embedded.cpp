@@ -1,5 +1,6 @@
 #include "tensorflow/embedded.h"
 
+#include <algorithm>
 #include <set>
 
 #include "api/model_impl.h"
@@ -20,18 +21,20 @@ ValueId encoded_as(Builder& b, ValueId x, const Encoding& encoding) {
 
 /// For operands like those of the node. TensorFlow's tensors have no scales, so quantised ones are bare integers.
 Graph lowered_model(Import& n) {
-  const Model model = Model::from_bytes(n.get<Tensor>("value").buffer());
-  Graph foreign = model.impl().file.graph;
-  require(foreign.inputs.size() == n.inputs().size(), "its model takes {} inputs", foreign.inputs.size());
-  for (size_t i = 0; i < foreign.inputs.size(); ++i) {
-    Type& taken = foreign.values[foreign.inputs[i].value].type;
-    const Type& given = n.b.type(n[i]);
-    require(
-        given.dtype == taken.dtype && (!taken.ranked || std::ranges::equal(taken.dims, given.dims, &Dim::may_equal)),
-        "the input \"{}\" takes {}, not {}", foreign.inputs[i].name, taken, given);
-    if (!taken.is_static()) taken = {taken.encoding(), given.dims};
+  const Buffer& file = n.get<Tensor>("value").buffer();
+  require(is_embeddable(file.text()), "its value is no TFLite or ONNX model");
+  Model model = Model::from_bytes(file);
+  require(model.inputs().size() == n.inputs().size(), "its model takes {} inputs", model.inputs().size());
+  LoadOptions sized;
+  for (size_t i = 0; const TensorInfo& taken : model.inputs()) {
+    const Type& given = n.b.type(n[i++]);
+    const Dims dims = taken.shape ? to_dims(*taken.shape) : given.dims;
+    require(given.dtype == taken.dtype && std::ranges::equal(dims, given.dims, &Dim::may_equal),
+            "its model takes {}, not {}", taken, given);
+    if (!all_known(dims) || !taken.shape) sized.shapes[taken.name] = given.shape();
   }
-  return lower(foreign, *model.impl().format);
+  if (!sized.shapes.empty()) model = Model::from_bytes(file, sized);
+  return model.impl().lowered(Builder::Weights::Folded, Quantized::Folded);
 }
 
 ValueIds read_embedded(Import& n) {

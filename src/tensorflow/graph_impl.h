@@ -29,7 +29,7 @@ struct Operation::Impl {
 
   /// With the bytes of a constant back in place.
   pb::Node whole_node() const;
-  /// All but the value of a constant.
+  /// All but tensors, which may be large.
   Attributes attributes() const;
   /// Notes the input in `node` too.
   void connect(Endpoint source);

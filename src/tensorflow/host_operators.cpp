@@ -32,6 +32,21 @@ Tensor decode_picture(const Operation& operation, std::span<const Tensor> inputs
   return Bitmap(Buffer::adopt(only_string(inputs[0])), static_cast<int>(channels)).stored();
 }
 
+/// As in C, but bytes above 127 stay.
+std::string literal_of(std::string_view text) {
+  constexpr std::string_view kEscaped = "\n\r\t\"'\\", kLetters = "nrt\"'\\";
+  std::string result = "\"";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (const size_t at = kEscaped.find(c); at != std::string_view::npos) {
+      result += {'\\', kLetters[at]};
+    } else {
+      result += byte < ' ' || byte == 127 ? message("\\{:03o}", byte) : std::string(1, c);
+    }
+  }
+  return result + '"';
+}
+
 /// A tensor as text, with only the ends of long axes.
 class Summary {
  public:
@@ -60,9 +75,7 @@ class Summary {
 
  private:
   std::string element(int64_t index) const {
-    if (tensor_.dtype() == DataType::String) {
-      return tensor_.rank() == 0 ? tensor_.strings()[index] : "\"" + tensor_.strings()[index] + "\"";
-    }
+    if (tensor_.dtype() == DataType::String) return literal_of(tensor_.strings()[index]);
     if (tensor_.dtype() == DataType::UInt64) return std::to_string(tensor_.values<uint64_t>()[index]);
     if (!is_float(tensor_.dtype())) return std::to_string(numbers_.values<int64_t>()[index]);
     // Few digits if those give the number back, and otherwise enough.

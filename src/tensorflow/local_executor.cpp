@@ -44,6 +44,7 @@ void LocalExecutor::close() {
   plans_.clear();
   for (auto& [name, variable] : state_->variables) variable.assign({});
   state_->table_fillings.clear();
+  state_->of_embedded_models.clear();
 }
 
 /// TensorFlow states this memory for its CPU, whatever the machine has.

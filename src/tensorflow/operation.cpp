@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "formats/tensorflow/effects.h"
 #include "tensorflow/embedded.h"
 #include "tensorflow/graph_impl.h"
 
@@ -21,12 +22,18 @@ Tensor take_constant(pb::Node& node) {
   return {dtype, *shape, Buffer::adopt(std::move(*value->mutable_tensor()->mutable_tensor_content()))};
 }
 
-std::vector<int> type_numbers(const Arguments& arguments, const Attributes& attributes) {
+/// Signatures do not mark references, but their names give them away.
+bool is_reference(std::string_view op, const Signature::Argument& argument) {
+  const std::string& name = argument.name;
+  return argument.type != "resource" &&
+         (name == "ref" || name == "output_ref" || (assigns(op) && (name == "var" || name == "out")));
+}
+
+std::vector<int> type_numbers(std::string_view op, const Arguments& arguments, const Attributes& attributes) {
   std::vector<int> numbers;
   for (const Signature::Argument& argument : arguments) {
-    const bool is_reference = (argument.name == "ref" || argument.name == "output_ref") && argument.type != "resource";
     for (const DataType dtype : Signature::types({argument}, attributes)) {
-      numbers.push_back(static_cast<int>(dtype) + (is_reference ? kReferenceOffset : 0));
+      numbers.push_back(static_cast<int>(dtype) + (is_reference(op, argument) ? kReferenceOffset : 0));
     }
   }
   return numbers;
@@ -64,8 +71,8 @@ Operation::Impl::Impl(OperationGraph::Impl& owner, pb::Node definition)
     set_attribute(add_attribute(node, parameter.name), *parameter.preset);
   }
   const Attributes given = attributes();
-  face.input_types = type_numbers(signature->inputs, given);
-  face.output_types = type_numbers(signature->outputs, given);
+  face.input_types = type_numbers(face.type, signature->inputs, given);
+  face.output_types = type_numbers(face.type, signature->outputs, given);
 }
 
 pb::Node Operation::Impl::whole_node() const {
@@ -77,9 +84,8 @@ pb::Node Operation::Impl::whole_node() const {
 Attributes Operation::Impl::attributes() const {
   pb::Node copy;
   for (const pb::Node::Entry& entry : node.attr()) {
-    const bool is_value = holds_constant(node) && entry.key() == "value";
-    if (!is_value && !entry.key().starts_with('_') && std::ranges::count(ignored, entry.key()) == 0)
-      *copy.add_attr() = entry;
+    if (entry.value().has_tensor() || entry.key().starts_with('_')) continue;
+    if (std::ranges::count(ignored, entry.key()) == 0) *copy.add_attr() = entry;
   }
   Attributes decoded = AttributeDecoder().decode(copy);
   if (signature != nullptr) signature->complete(decoded);

@@ -16,7 +16,7 @@ namespace {
 
 /// How much a plan takes for granted. Some operators can be lowered only for known sizes or constant operands, so each
 /// of these is tried in turn.
-enum class Fixed { StatedSizes, AllSizes, Parameters, AllValues };
+enum class Fixed { StatedSizes, AllSizes, FewIntegers, Scalars, AllValues };
 
 bool same_elements(const Tensor& a, const Tensor& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
@@ -28,10 +28,11 @@ bool has_type(const Tensor& value, const Type& type) {
   return value.dtype() == type.dtype && std::ranges::equal(type.dims, value.shape(), &Dim::may_equal);
 }
 
-/// Axes, sizes, flags and the like.
-bool is_parameter(const Tensor& value) {
-  constexpr int64_t kLargest = 64;
-  return value.rank() == 0 || (value.size() <= kLargest && is_integer(value.dtype()));
+/// The first stage at which a plan takes this very value for granted. Axes and sizes come first.
+Fixed stage_of(const Tensor& value) {
+  constexpr int64_t kFew = 64;
+  if (value.size() <= kFew && is_integer(value.dtype())) return Fixed::FewIntegers;
+  return value.rank() == 0 ? Fixed::Scalars : Fixed::AllValues;
 }
 
 Foreign handle_of(const std::string& variable, DataType dtype) {
@@ -74,7 +75,7 @@ class Binder {
     for (Node& node : graph.nodes) {
       const auto found =
           is_variable(node.op.name()) ? variable_operands_.find(resource_name(node)) : variable_operands_.end();
-      if (found != variable_operands_.end()) give_value(node, operands[found->second]);
+      if (found != variable_operands_.end()) await_value(node, operands[found->second]);
     }
     add_tables(graph);
     add_outputs(graph);
@@ -126,8 +127,7 @@ class Binder {
     const Tensor& value = operand.value(request_);
     const bool changes =
         operand.variable == nullptr || operand.variable->keeps_changing() || assigned.contains(operand.name);
-    const bool is_built_in = !value || !changes || value.dtype() == DataType::Resource || fixed == Fixed::AllValues ||
-                             (fixed == Fixed::Parameters && is_parameter(value));
+    const bool is_built_in = !value || !changes || value.dtype() == DataType::Resource || fixed >= stage_of(value);
     operand.input.reset();
     if (!is_built_in) {
       operand.input = {{value.dtype()}, fixed == Fixed::StatedSizes ? stated_dims(operand) : to_dims(value.shape())};
@@ -150,25 +150,22 @@ class Binder {
     }
   }
 
-  /// Before all else, the variable is assigned an input of the graph.
+  /// Before all else, the variable is assigned its value: a constant, or an input of the graph.
   void bind_variable(Graph& graph, const PlanOperand& operand) {
-    if (!operand.input) return;
+    const Tensor& held = operand.variable->value;
+    if (!held) return;
     const std::string name = "(load) " + operand.name;
-    const ValueId value = graph.add_value({name, *operand.input}), done = graph.add_value({name, {}});
-    const ValueId handle = graph.add_value({name, {{DataType::Resource}, {}}});
-    graph.inputs.push_back({operand.name, value});
-    graph.nodes.push_front(
-        {Foreign{"AssignVariableOp", {{"dtype", operand.input->dtype}}}, {handle, value}, {done}, name});
-    graph.nodes.push_front({handle_of(operand.name, operand.input->dtype), {}, {handle}, name});
+    const ValueId value = graph.add_value(operand.input ? Value{name, *operand.input} : Value::of(held));
+    const ValueId handle = graph.add_value({name, {{DataType::Resource}, {}}}), done = graph.add_value({name, {}});
+    if (operand.input) graph.inputs.push_back({operand.name, value});
+    graph.nodes.push_front({Foreign{"AssignVariableOp", {{"dtype", held.dtype()}}}, {handle, value}, {done}, name});
+    graph.nodes.push_front({handle_of(operand.name, held.dtype()), {}, {handle}, name});
     loaded_[operand.name] = done;
   }
 
-  void give_value(Node& node, const PlanOperand& operand) const {
-    const SessionVariable& variable = *operand.variable;
-    if (operand.input && !node.name.starts_with("(load) ")) node.after.push_back(loaded_.at(operand.name));
-    if (operand.input) return;
-    if (variable.unreadable) set_attribute(node, kSavedValue, *variable.unreadable);
-    if (variable.value) set_attribute(node, kSavedValue, variable.value);
+  void await_value(Node& node, const PlanOperand& operand) const {
+    if (operand.variable->unreadable) set_attribute(node, kSavedValue, *operand.variable->unreadable);
+    if (operand.variable->value && !node.name.starts_with("(load) ")) node.after.push_back(loaded_.at(operand.name));
   }
 
   void add_tables(Graph& graph) const {
@@ -230,6 +227,15 @@ Graph lowered(const Graph& foreign) {
   return lower(foreign, session_format(), options);
 }
 
+/// Lists, and the flows and handles of arrays, exist only while a graph is lowered.
+void expect_tensors(const Graph& core, const Endpoints& fetches) {
+  for (size_t i = 0; i < fetches.size(); ++i) {
+    const DataType stated = type_of(fetches[i]), computed = core.type(core.outputs[i].value).dtype;
+    if (computed != DataType::Variant && (stated == computed || stated == DataType::Unknown)) continue;
+    refuse("{} is a list or a part of one, and cannot be fetched; stack it first", fetches[i].name());
+  }
+}
+
 /// Lowering takes a variable without a value for a shortcoming of the file, but a session can still assign it.
 void blame_missing_values(const Unsupported& refusal, const std::vector<PlanOperand>& operands) {
   if (std::string_view(refusal.what()).find("it reads a variable") == std::string_view::npos) return;
@@ -258,11 +264,14 @@ RunPlan::RunPlan(const OperationGraph& graph, const Request& request, SessionSta
   Graph part = needed_part(graph, request);
   const bool is_filling = request.fetches.empty() && fills_tables(part);
   Binder binder(std::move(part), request, state);
-  for (const Fixed fixed : {Fixed::StatedSizes, Fixed::AllSizes, Fixed::Parameters, Fixed::AllValues}) {
+  for (const Fixed fixed :
+       {Fixed::StatedSizes, Fixed::AllSizes, Fixed::FewIntegers, Fixed::Scalars, Fixed::AllValues}) {
     if (is_filling && fixed != Fixed::AllValues) continue;
     const Graph foreign = binder.bound(fixed);
     try {
-      engine_.emplace(rewrite(lowered(foreign), simplification_rules()), options);
+      Graph core = lowered(foreign);
+      expect_tensors(core, fetches_);
+      engine_.emplace(rewrite(std::move(core), simplification_rules()), options);
       if (is_filling) table_filling_ = foreign;
       break;
     } catch (const Unsupported& refusal) {

@@ -76,14 +76,14 @@ std::unique_ptr<GraphSession> GraphSession::load(const OperationGraph& graph, co
   if (local == nullptr) refuse("a SavedModel cannot be loaded into a remote session");
   pb::SavedModel file = read_file(folder);
   pb::MetaGraph& meta = tagged_graph(file, std::move(tags));
+  if (meta_graph_def != nullptr) *meta_graph_def = meta.SerializeAsString();
   at_place(folder.string(), [&] {
     local->state().assets.emplace(meta, folder);
     restore(local->state(), restored_by(meta.graph_def(), meta.saver_def().restore_op_name()), folder);
     const std::scoped_lock lock(graph.impl().mutex);
     graph.impl().import(std::move(*meta.mutable_graph_def()), {});
   });
-  meta.clear_graph_def();
-  if (meta_graph_def != nullptr) *meta_graph_def = meta.SerializeAsString();
+
   Operations targets;
   for (const std::string& name : initializers(meta)) targets.push_back(graph.find(name.substr(0, name.find(':'))));
   if (!targets.empty()) session->run({.targets = targets});

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "formats/tensorflow/tables.h"
 #include "graph/foreign.h"
@@ -16,10 +17,11 @@ struct SessionVariable {
   std::optional<Opaque> unreadable;  ///< In place of a value that a checkpoint has.
   uint64_t version = 0;
 
-  /// Weights are built into plans as constants. A variable that keeps making such plans stale becomes their input.
+  /// Weights are built into plans as constants. A variable that keeps making such plans stale becomes their input,
+  /// unless it may be a filter: the tuned convolutions need those constant, and planning again costs less.
   bool is_built_in = false;
   int stale_plans = 0;
-  bool keeps_changing() const { return stale_plans >= 2; }
+  bool keeps_changing() const { return stale_plans >= 2 && value.rank() <= 2; }
 
   void assign(Tensor next) {
     if (std::exchange(is_built_in, false)) ++stale_plans;

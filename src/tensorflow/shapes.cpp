@@ -123,6 +123,20 @@ void infer_constant(const Operation::Impl& impl, Inferred& result) {
   }
 }
 
+/// What holds whichever of these tensors is taken.
+std::optional<Shape> common_shape(const Endpoints& tensors) {
+  std::optional<Shape> common;
+  for (const Endpoint tensor : tensors) {
+    const Type& type = inferred(tensor).type;
+    if (!type.ranked || (common && std::ssize(*common) != type.rank())) return {};
+    if (!common) common = type.shape();
+    for (int axis = 0; axis < type.rank(); ++axis) {
+      if (type.dims[axis] != Dim((*common)[axis])) (*common)[axis] = kOpen;
+    }
+  }
+  return common;
+}
+
 /// For the operators that state their shapes or hand them on. Returns false for the others.
 bool infer_directly(const Operation& operation, std::vector<Inferred>& results) {
   const std::string& op = operation.type;
@@ -140,8 +154,9 @@ bool infer_directly(const Operation& operation, std::vector<Inferred>& results) 
     const Type held = inferred(operation.inputs[0]).held;
     if (held.ranked) results[0].type = {results[0].type.encoding(), held.dims};
   } else if (role == FrameDialect::Merge) {
+    set_dims(results.front().type, common_shape(operation.inputs));
     set_dims(results.back().type, Shape());
-  } else if (role != FrameDialect::Other || assigns(op) || op == "EnsureShape") {
+  } else if (!operation.inputs.empty() && (role != FrameDialect::Other || assigns(op) || op == "EnsureShape")) {
     for (Inferred& result : results) {
       const DataType dtype = result.type.dtype;
       result = inferred(operation.inputs[0]);
@@ -174,8 +189,9 @@ std::vector<Inferred> infer_outputs(const Operation& operation) {
       ++i;
     }
   }
-  const bool has_bodies = is_branch(operation.type) || is_loop(operation.type);
-  for (const char* key : {"_output_shapes", has_bodies ? "output_shapes" : ""}) {
+  const bool states_shapes =
+      is_branch(operation.type) || is_loop(operation.type) || operation.type == "IteratorGetNext";
+  for (const char* key : {"_output_shapes", states_shapes ? "output_shapes" : ""}) {
     const auto& shapes = attribute_of(operation.impl->node, key).list().shape();
     if (std::ssize(results) != shapes.size()) continue;
     for (int i = 0; i < shapes.size(); ++i) merge(results[i].type, shape_of(shapes[i]).shape);

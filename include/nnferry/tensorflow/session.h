@@ -55,7 +55,7 @@ class NNFERRY_API GraphSession {
   GraphSession(OperationGraph graph, const SessionConfig& config);
 
   /// Imports the SavedModel's graph that has just these tags, and restores its variables. If `meta_graph_def` is given,
-  /// it receives that message, without the GraphDef in it.
+  /// it receives that message.
   static std::unique_ptr<GraphSession> load(const OperationGraph& graph, const SessionConfig& config,
                                             const std::filesystem::path& folder, std::vector<std::string> tags,
                                             std::string* meta_graph_def = nullptr);

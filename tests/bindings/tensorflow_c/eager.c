@@ -107,9 +107,7 @@ static bool prints_as(TF_Tensor* tensor, const char* text) {
   TFE_OpAddInputList(op, (TFE_TensorHandle*[]){handle(tensor)}, 1, status);
   TFE_OpSetAttrString(op, "template", "<%s>", 4);
   TFE_OpSetAttrInt(op, "summarize", 2);
-  const TF_Tensor* printed = resolved(result_of(op));
-  if (printed) puts(TF_StringGetDataPointer(TF_TensorData(printed)));
-  return holds_text(printed, text);
+  return holds_text(resolved(result_of(op)), text);
 }
 
 TEST(tensors_are_printed) {
@@ -118,7 +116,7 @@ TEST(tensors_are_printed) {
   CHECK(prints_as(floats(DIMS(5), FLOATS(1 / 3.f, 1e10f, 0, 4, 5)), "<[0.333333343 1e+10 ... 4 5]>"));
   CHECK(prints_as(floats(DIMS(2, 1, 2), FLOATS(1, 2, 3, 4)), "<[[[1 2]]\n\n [[3 4]]]>"));
   CHECK(prints_as(floats(DIMS(5, 1), FLOATS(1, 2, 3, 4, 5)), "<[[1]\n [2]\n ...\n [4]\n [5]]>"));
-  CHECK(prints_as(string("text"), "<text>"));
+  CHECK(prints_as(string("a\n\1"), "<\"a\\n\\001\">"));
   CHECK(prints_as(tensor_of(TF_BOOL, DIMS(2), (bool[]){true, false}), "<[1 0]>"));
   end();
 }

@@ -259,16 +259,17 @@ TEST(a_function_serves_as_an_operator) {
 }
 
 TEST(a_loop_is_built) {
-  TF_Output x = placeholder(graph, "x", TF_FLOAT, DIMS()), last;
-  TF_WhileParams dropped = TF_NewWhile(graph, &x, 1, status);
+  TF_Output first[] = {placeholder(graph, "x", TF_FLOAT, DIMS()), constant(graph, "limit", scalar(100))}, last[2];
+  TF_WhileParams dropped = TF_NewWhile(graph, first, 2, status);
   TF_AbortWhile(&dropped);
-  TF_WhileParams loop = TF_NewWhile(graph, &x, 1, status);
+  TF_WhileParams loop = TF_NewWhile(graph, first, 2, status);
   loop.name = "doubling";
-  loop.cond_output =
-      apply(loop.cond_graph, "Less", "less", loop.cond_inputs[0], constant(loop.cond_graph, "limit", scalar(100)));
+  loop.cond_output = apply(loop.cond_graph, "Less", "less", loop.cond_inputs[0], loop.cond_inputs[1]);
   loop.body_outputs[0] = apply(loop.body_graph, "AddV2", "sum", loop.body_inputs[0], loop.body_inputs[0]);
-  CHECK_OK(TF_FinishWhile(&loop, status, &last));
-  CHECK(holds(fetch(open_session(), apply(graph, "Neg", "result", last, kNone), x, scalar(3)), FLOATS(-192)));
+  loop.body_outputs[1] = loop.body_inputs[1];
+  CHECK_OK(TF_FinishWhile(&loop, status, last));
+  if (!is_nnferry) return;  // TensorFlow 2.19.1 builds it, but fails the run with "Retval[0] does not have value"
+  CHECK(holds(fetch(open_session(), last[0], first[0], scalar(3)), FLOATS(192)));
 }
 
 TEST(operators_are_described) {

@@ -70,3 +70,42 @@ TEST(an_imported_model_keeps_its_state_by_session) {
   CHECK(holds(fetch(session, named("y"), named("x"), scalar(3)), FLOATS(5)));
   CHECK(holds(fetch(open_session(), named("y"), named("x"), scalar(3)), FLOATS(3)));
 }
+
+// Whatever is imported is also asked about, exported and run.
+TEST(damaged_graphs_crash_nothing) {
+  if (!is_nnferry) return;
+  TF_Buffer* whole = TF_NewBuffer();
+  import_file("old.pb");
+  TF_GraphToGraphDef(graph, whole, status);
+  TF_SessionOptions* options = TF_NewSessionOptions();
+  TF_SetConfig(options, "\x58\x14", 2, status);  // loops end after 20 ms
+  int imported = 0;
+  srand(1);
+  for (int trial = 0; trial < 1500; ++trial) {
+    TF_Buffer *damaged = TF_NewBufferFromString(whole->data, whole->length), *exported = TF_NewBuffer();
+    ((char*)damaged->data)[rand() % damaged->length] ^= 1 << rand() % 7;
+    TF_DeleteGraph(graph);
+    graph = TF_NewGraph();
+    import_bytes(damaged, "");
+    imported += TF_GetCode(status) == TF_OK;
+    TF_GraphToGraphDef(graph, exported, status);
+    TF_Session* session = TF_NewSession(graph, options, status);
+    TF_Output n = named("n");
+    TF_Tensor* count = TF_AllocateTensor(TF_INT32, DIMS(), 4);
+    *(int32_t*)TF_TensorData(count) = 2;
+    TF_Operation* operation;
+    for (size_t cursor = 0; (operation = TF_GraphNextOperation(graph, &cursor));) {
+      TF_GraphGetTensorNumDims(graph, (TF_Output){operation, 0}, status);
+      if (trial % 8 == 0 || operation == named("init").oper) execute(session, (TF_Output){operation, 0}, n, count);
+      CHECK(TF_GetCode(status) != TF_INTERNAL);
+    }
+    execute(session, named("total"), n, count);
+    TF_DeleteTensor(count);
+    TF_DeleteSession(session, status);
+    TF_DeleteBuffer(damaged);
+    TF_DeleteBuffer(exported);
+  }
+  CHECK(imported > 100 && imported < 1400);
+  TF_DeleteSessionOptions(options);
+  TF_DeleteBuffer(whole);
+}

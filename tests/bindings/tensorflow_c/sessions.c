@@ -121,6 +121,42 @@ TEST(resource_variables_last_in_their_session) {
   CHECK_FAILS(fetch(open_session(), value, kNone, NULL), TF_FAILED_PRECONDITION, "v");
 }
 
+// Each run is planned for the value of the axis, and so for those of the integers beside it.
+TEST(a_variable_beside_a_fed_axis_stays_current) {
+  TF_OperationDescription* description = TF_NewOperation(graph, "VariableV2", "v");
+  TF_SetAttrType(description, "dtype", TF_INT32);
+  TF_SetAttrShape(description, "shape", DIMS());
+  const TF_Output v = finish(description), axis = placeholder(graph, "axis", TF_INT32, DIMS());
+  const TF_Output row = constant(graph, "row", tensor_of(TF_INT32, DIMS(2), (int32_t[]){1, 2}));
+  const TF_Output add = apply(graph, "AssignAdd", "add", v, apply(graph, "Sum", "sum", row, axis));
+  const TF_Output set = apply(graph, "Assign", "set", v, constant(graph, "ten", integer(10)));
+  TF_Session* session = open_session();
+  for (int i = 0; i < 4; ++i) {
+    if (i % 2 == 0) execute(session, set, kNone, NULL);
+    const TF_Tensor* total = fetch(session, add, axis, integer(0));
+    CHECK(total && *(int32_t*)TF_TensorData(total) == 13 + 3 * (i % 2));
+  }
+}
+
+TEST(random_numbers_are_new_in_each_run) {
+  TF_OperationDescription* description = describe(
+      graph, "RandomUniform", "random", constant(graph, "shape", tensor_of(TF_INT32, DIMS(1), &(int32_t){4})), kNone);
+  TF_SetAttrType(description, "dtype", TF_FLOAT);
+  const TF_Output random = finish(description);
+  TF_Session* session = open_session();
+  const float* first = TF_TensorData(fetch(session, random, kNone, NULL));
+  CHECK(!holds(fetch(session, random, kNone, NULL), first, 4) &&
+        !holds(fetch(open_session(), random, kNone, NULL), first, 4));
+}
+
+TEST(a_list_is_not_fetched) {
+  if (!is_nnferry) return;
+  const TF_Output shape = constant(graph, "shape", tensor_of(TF_INT32, DIMS(1), &(int32_t){1}));
+  const TF_Output list =
+      apply(graph, "TensorListFromTensor", "list", constant(graph, "x", floats(DIMS(2, 1), FLOATS(1, 2))), shape);
+  CHECK_FAILS(fetch(open_session(), list, kNone, NULL), TF_UNIMPLEMENTED, "list");
+}
+
 TEST(reference_variables_last_too) {
   const TF_Output v = variable("VariableV2", "v", DIMS()), three = constant(graph, "three", scalar(3));
   const TF_Output set = apply(graph, "Assign", "set", v, three), add = apply(graph, "AssignAdd", "add", v, three);
