@@ -15,11 +15,12 @@ def fixed(x):
 
 
 def grow(x):
-    def up(size, stride, padding):
-        shape = tf.stack([tf.shape(x)[0], *size, 3])
-        return tf.nn.conv2d_transpose(fixed(x), weights(3, 2, 3, 4), shape, stride, padding) + weights(3)
+    def up(source, more, stride, padding):
+        shape = tf.shape(source) * [1, stride, stride, 0] + [0, *more, 3]
+        return tf.nn.conv2d_transpose(source, weights(3, 2, 3, 4), shape, stride, padding) + weights(3)
 
-    return [up((10, 12), 2, "SAME"), up((12, 13), 2, "VALID")]
+    ways = [((0, 0), 2, "SAME"), ((-1, -1), 2, "SAME"), ((2, 1), 2, "VALID"), ((1, 0), 2, "VALID"), ((0, 0), 4, "SAME")]
+    return [up(source, *way) for source in (x, fixed(x)) for way in ways]
 
 
 def functions(x):
@@ -129,6 +130,10 @@ CASES = {
     ],
     "select": lambda x: tf.where(x[:, :1] > 0, tf.exp(x), weights(4)),
     "depth_to_space": lambda x: [tf.tile(tf.nn.depth_to_space(x, 2), [1, 1, 2, 1]), tf.nn.space_to_depth(x[:, :4], 2)],
+    "space_to_batch_nd": lambda x: [
+        tf.space_to_batch_nd(x[:, :4], [2, 3], [[1, 1], [0, 3]]),
+        tf.batch_to_space(tf.concat([x, -x], 0), [2], [[1, 0]]),
+    ],
     "range": lambda x: [tf.range(tf.shape(x)[1]), tf.fill(tf.shape(x), 2.5), tf.shape(x, tf.int64)],
     "identity": lambda x: [x, x, tf.constant(2.0)],
     "switch": lambda x: [
@@ -148,14 +153,14 @@ def written(operator, rng):
 
 
 def written_layer(layer, rng):
-    """The same for one of ONNX's recurrent layers, with ONNX Runtime's results."""
+    """The same for one of ONNX's recurrent layers, with ONNX Runtime's results. Names with a colon trouble Java."""
     rows = {"LSTM": 12, "GRU": 9}[layer]
     given = {"w": sample(rng, 2, rows, 4), "r": sample(rng, 2, rows, 3), "b": sample(rng, 2, 2 * rows)}
-    node = onnx.helper.make_node(layer, ["x", *given], ["all", "last"], hidden_size=3, direction="bidirectional")
-    ports = [onnx.helper.make_tensor_value_info("x", 1, [5, "n", 4])]
+    node = onnx.helper.make_node(layer, ["x:0", *given], ["y:0", "y:1"], hidden_size=3, direction="bidirectional")
+    ports = [onnx.helper.make_tensor_value_info("x:0", 1, [5, "n", 4])]
     results = [onnx.helper.make_tensor_value_info(name, 1, None) for name in node.output]
     constants = [onnx.numpy_helper.from_array(value, name) for name, value in given.items()]
     graph = onnx.helper.make_graph([node], "layer", ports, results, constants)
     onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8), "in.onnx")
-    feeds = {"x": sample(rng, 5, 2, 4)}
+    feeds = {"x:0": sample(rng, 5, 2, 4)}
     return convert("in.onnx", target="model.fb"), [(feeds, run_onnxruntime("in.onnx", feeds))]

@@ -2,6 +2,7 @@
 #include <nnferry/samediff/graph_generated.h>
 
 #include <algorithm>
+#include <set>
 
 #include "formats/naming.h"
 #include "formats/samediff/arrays.h"
@@ -17,6 +18,7 @@ namespace flat = nd4j::graph;
 class Encoder {
  public:
   explicit Encoder(const Graph& graph) : graph_(graph), out_(size_bound(graph)), ids_(graph.values.size()) {
+    for (const Value& value : graph.values) taken_.insert(value.name);
     int32_t next = 0;
     for (const Node& node : graph.nodes) {
       ++next;
@@ -87,7 +89,16 @@ class Encoder {
     return out_.CreateVector(std::vector<T>(integers.begin(), integers.end()));
   }
 
-  /// Java takes a variable with the name of a node for its output, so each node is named after its first.
+  /// That of its first output, as Java takes a variable with a node's name for its output. But it finds no node whose
+  /// name ends like ":0", and then silently computes nothing.
+  std::string node_name(const Node& node) {
+    std::string name = graph_.values[node.output()].name;
+    if (name.find(':') == std::string::npos) return name;
+    std::ranges::replace(name, ':', '_');
+    while (!taken_.insert(name).second) name += '_';
+    return name;
+  }
+
   Offset<fb::Node> node(const Node& node) {
     const Foreign& op = *node.op.as<Foreign>();
     const Attributes& given = op.attributes;
@@ -101,7 +112,7 @@ class Encoder {
     for (const ValueId id : node.outputs) names.push_back(out_.CreateString(graph_.values[id].name));
     const auto scalar = given.contains(kScalar) ? encode_array(out_, std::get<Tensor>(given.at(kScalar))) : 0;
     const OperatorCode code = code_of(op.operator_name);
-    return fb::CreateNode(out_, ids_[node.output()].first, names[0], code.family, code.number,
+    return fb::CreateNode(out_, ids_[node.output()].first, out_.CreateString(node_name(node)), code.family, code.number,
                           out_.CreateVector(properties), 0, out_.CreateVector(inputs), out_.CreateVector(node.outputs),
                           list<double>(given, kReals), list<int64_t>(given, kIntegers), list<uint8_t>(given, kFlags),
                           list<int32_t>(given, kAxes), -1, 0, 0, out_.CreateVector(names),
@@ -111,11 +122,13 @@ class Encoder {
   const Graph& graph_;
   flatbuffers::FlatBufferBuilder out_;
   std::vector<std::pair<int32_t, int32_t>> ids_;
+  std::set<std::string> taken_;
 };
 
 }  // namespace
 
 void encode(Graph graph, const Sink& sink) {
+  for (Value& value : graph.values) std::ranges::replace(value.name, ':', '_');  // ports get theirs back
   name_uniquely(graph);
   Encoder(graph).write(sink);
 }

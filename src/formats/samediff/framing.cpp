@@ -96,12 +96,13 @@ class Framer {
   }
 
   /// What is the same in each iteration is carried too, so that nothing of the body runs once the loop has ended.
+  /// An enter reads an identity, since Java takes an input named "x:0" for "x" there.
   ValueIds add_loop(const Node& node) {
     const Attributes frame{{kFrameName, message("loop_{}", ++loops_)}, {"isConstant", false}};
     std::vector<size_t> merges;
     ValueIds merged, inputs, results;
     for (const ValueId id : node.inputs) {
-      merged.push_back(add("merge", {add("enter", {id}, frame)}));
+      merged.push_back(add("merge", {add("enter", {add("identity", {id})}, frame)}));
       merges.push_back(graph_.nodes.size() - 1);
     }
     const ValueId condition = add("loop_cond", {merged[0]});

@@ -198,6 +198,8 @@ Rows movement_rows() {
       {"mirror_pad", [](Call& n) { return mirrored(n, n.integer(0) == 0); }},
       moving_blocks("depth_to_space", BlockMove::DepthToSpace),
       moving_blocks("space_to_depth", BlockMove::SpaceToDepth),
+      {"space_to_batch_nd", [](Call& n) { return space_to_batch(n.b, n[0], constant_ints(n.b, n[1]), n[2]); }},
+      {"batch_to_space_nd", [](Call& n) { return batch_to_space(n.b, n[0], constant_ints(n.b, n[1]), n[2]); }},
       {"shape_of", [](Call& n) { return shape_of(n); }},
       {"size_at", [](Call& n) { return length_of(n.b, n[0], n.axis(n.integer(0))); }},
       {"size",

@@ -203,6 +203,10 @@ std::function<bool(Export&)> moving_blocks(BlockMove::Kind kind) {
   return [kind](Export& e) {
     const auto* op = e.op<BlockMove>();
     if (op == nullptr || op->kind != kind) return false;
+    if (kind == BlockMove::SpaceToBatch || kind == BlockMove::BatchToSpace) {
+      const ValueId no_amounts = reshape(e, e.ints(Ints(2 * op->block.size())), {std::ssize(op->block), 2});
+      return e.emit({e.operand(0), e.ints(op->block), no_amounts});
+    }
     if (op->block != Shape(2, op->block[0])) refuse("its blocks of {} are not square", op->block);
     return e.emit(e.operands(), {op->block[0], 1});
   };
@@ -244,6 +248,8 @@ std::vector<Writer> all_writers() {
       {"scatter_nd_add", scattering(ScatterNd::Sum)},
       {"depth_to_space", moving_blocks(BlockMove::DepthToSpace)},
       {"space_to_depth", moving_blocks(BlockMove::SpaceToDepth)},
+      {"space_to_batch_nd", moving_blocks(BlockMove::SpaceToBatch)},
+      {"batch_to_space_nd", moving_blocks(BlockMove::BatchToSpace)},
       {"tile", write_with_list<Tile>},
       {"broadcast_to", write_with_list<Broadcast>},
       {"shape_of", [](Export& e) { return e.op<ShapeOf>() != nullptr && e.emit(e.operands(), result_type(e)); }},

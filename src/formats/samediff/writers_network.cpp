@@ -67,23 +67,28 @@ std::function<bool(Export&)> convolving(int rank, bool is_depthwise) {
 bool write_deconvolution(Export& e) {
   const auto* conv = e.op<Conv>();
   if (conv == nullptr || !conv->transposed || conv->window.rank() != 2) return false;
+  using enum Binary::Kind;
+  const Dims wanted = e.result().dims;
   Type whole = e.result();
-  const Shape wanted = whole.shape();
-  for (const int i : {1, 2})
-    whole.dims[i] =
-        (e.operand_type().dims[i].value() - 1) * conv->window.axes[i - 1].stride + conv->window.axes[i - 1].span();
-  const Window padded = conv->window.resolved({1, e.result().dims[1].value(), e.result().dims[2].value(), 1});
-  const Ints integers = window_integers({conv->window.axes}, {1, 0});
-  ValueId y =
-      e.put({"deconv2d", {{kIntegers, integers}}}, {e.operand(0), transpose(e, weights(e), {0, 1, 3, 2})}, {whole})[0];
+  Ints zeros(8);
   for (const int i : {1, 2}) {
-    const int64_t first = padded.axes[i - 1].before, end = first + wanted[i];
-    Ints amounts(8);
-    amounts[2 * i + 1] = end - whole.dims[i].value();
-    if (amounts[2 * i + 1] > 0) y = pad(e, y, amounts);
-    if (first > 0 || amounts[2 * i + 1] < 0) y = slice_axis(e, y, i, first, end);
+    const WindowAxis& axis = conv->window.axes[i - 1];
+    const Dim size = whole.dims[i] = (e.operand_type().dims[i] + -1) * axis.stride + axis.span();
+    const bool is_known = size.known() && wanted[i].known();
+    zeros[2 * i + 1] = is_known ? std::max<int64_t>(wanted[i].value() - size.value(), 0) : axis.stride - 1;
   }
-  return e.conclude({with_bias(e, y)});
+  const Foreign op{"deconv2d", {{kIntegers, window_integers({conv->window.axes}, {1, 0})}}};
+  const ValueId y = e.put(op, {e.operand(0), transpose(e, weights(e), {0, 1, 3, 2})}, {whole})[0];
+  if (whole.dims == wanted) return e.conclude({with_bias(e, y)});
+  const ValueId sizes = cast(e, reshape(e, e.operand(Conv::kOutputSize), {2}), {DataType::Int32});
+  const ValueId over = with_number(e, Max, e.binary(Sub, sizes_of(e, y, 1, 3), sizes), 0);
+  const ValueId first = conv->window.same ? with_number(e, Div, over, 2) : e.ints({0, 0});
+  const auto for_all_axes = [&](ValueId two, int64_t other) {
+    return concat(e, {e.ints({other}), two, e.ints({other})}, 0);
+  };
+  const ValueId cut = e.add(Slice{Ints(4, 1)}, {zeros == Ints(8) ? y : pad(e, y, zeros), for_all_axes(first, 0),
+                                                for_all_axes(e.binary(Add, first, sizes), Slice::kFar)});
+  return e.conclude({with_bias(e, cut)});
 }
 
 std::function<bool(Export&)> pooling(Pool::Kind kind, int rank) {
