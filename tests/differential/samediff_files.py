@@ -64,10 +64,9 @@ class File:
     def node(self, name, op, *inputs, code=(21, 0), dtype="float32", outputs=1, more=None):
         """Its further outputs are NAME:1 and so on. Inputs may come later in the file."""
         number = len(self.variables) + 1
-        for k in range(outputs):
-            self.variable(f"{name}:{k}" if k else name, ARRAY, dtype, pair=(number, k))
+        names = [self.variable(f"{name}:{k}" if k else name, ARRAY, dtype, pair=(number, k)) for k in range(outputs)]
         fields = {0: np.int32(number), 1: name, 2: np.int8(code[0]), 3: np.int64(code[1]), 6: inputs, 16: op}
-        self.nodes.append(fields | (more or {}))
+        self.nodes.append(fields | {7: np.zeros(outputs, np.int32), 15: names} | (more or {}))
         return name
 
     def write(self, name="model.fb"):

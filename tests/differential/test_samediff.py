@@ -86,6 +86,15 @@ def test_an_assertion_fails_the_runs_that_wait_for_it():
     assert '"check" does not hold' in nnferry("run", "model.fb", "false.npz", status=2)
 
 
+def test_what_depends_on_the_order_of_nodes_is_refused():
+    file = File()
+    count = file.constant("count", np.float32(1), VARIABLE)
+    file.node("y", "assign", count, file.node("next", "add", count, count))
+    file.node("z", "merge", count, "next", code=(119, 60))
+    assert 'overwrites "count"' in nnferry("run", file.write(), "--outputs", "y", status=3)
+    assert "on no side of its branch" in nnferry("run", file.write(), "--outputs", "z", status=3)
+
+
 def in_training(rng):
     file = File()
     file.constant("w", sample(rng, 3, 2), VARIABLE, order="F")

@@ -10,6 +10,23 @@ namespace {
 
 bool is_container(std::string_view bytes) { return bytes.starts_with("SDNB"); }
 
+/// In ND4J, the results of these follow from which node happens to run first.
+void refuse_what_depends_on_order(const Graph& graph) {
+  const std::vector<int> uses = graph.use_counts();
+  const auto is_constant = [&](ValueId id) { return static_cast<bool>(graph.values[id].constant); };
+  for (const Node& node : graph.nodes) {
+    if (node.op.name() == "merge" && std::ranges::any_of(node.inputs, is_constant)) {
+      refuse(
+          "{} takes a constant that lies on no side of its branch, as in files from before October 2019; import the "
+          "graph anew",
+          node.place());
+    }
+    if (node.op.name() == "assign" && !node.inputs.empty() && uses[node.inputs[0]] > 1) {
+      refuse("{} overwrites \"{}\", which other nodes read too", node.place(), graph.values[node.inputs[0]].name);
+    }
+  }
+}
+
 class SameDiff final : public Format {
  public:
   std::string name() const override { return "samediff"; }
@@ -29,14 +46,7 @@ class SameDiff final : public Format {
   }
 
   std::optional<Graph> prepared(const Graph& graph) const override {
-    for (const Node& node : graph.nodes) {
-      const auto is_constant = [&](ValueId id) { return static_cast<bool>(graph.values[id].constant); };
-      if (node.op.name() != "merge" || std::ranges::none_of(node.inputs, is_constant)) continue;
-      refuse(
-          "{} takes a constant, and the file does not say on which side of a branch that lies, as files from before "
-          "October 2019 do not; import the graph anew",
-          node.place());
-    }
+    refuse_what_depends_on_order(graph);
     Graph structured = graph;
     rebuild_frames(structured, frame_dialect());
     return structured;

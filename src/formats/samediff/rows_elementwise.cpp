@@ -128,6 +128,7 @@ Rows elementwise_rows() {
       same("neg", Neg),
       same("sign", Sign),
       same("floor", Floor),
+      formula("Floor", [](Builder& b, ValueId x) { return b.unary(Floor, x); }),
       same("ceil", Ceil),
       same("rint", Round),
       same("bool_not", Not),

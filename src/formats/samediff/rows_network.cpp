@@ -176,17 +176,31 @@ ValueId read_contraction(Call& n) {
   return reshape_to(n.b, matmul(n.b, matrices[0], matrices[1], {false, true}), sizes);
 }
 
+/// Gain and bias may be absent.
+ValueId normalized(Builder& b, ValueId x, ValueId mean, ValueId variance, double epsilon, ValueId gain, ValueId bias) {
+  ValueId scale = b.unary(Unary::Rsqrt, with_number(b, Add, variance, epsilon));
+  if (gain != kNone) scale = b.binary(Mul, scale, gain);
+  ValueId offset = b.unary(Unary::Neg, b.binary(Mul, mean, scale));
+  if (bias != kNone) offset = b.binary(Add, offset, bias);
+  return b.binary(Add, b.binary(Mul, x, scale), offset);
+}
+
 ValueId read_batch_norm(Call& n) {
-  const Ints axes = n.integers_from(2);
   const auto parameter = [&](size_t input) {
-    return axes.size() > 1 ? n[input] : along_axis(n.b, n[input], n[0], n.axis(n.integer(2, -1)));
+    return n.integers.size() > 3 ? n[input] : along_axis(n.b, n[input], n[0], n.axis(n.integer(2, -1)));
   };
   const bool scales = n.integer(0) != 0;
-  ValueId scale = n.b.unary(Unary::Rsqrt, with_number(n.b, Add, parameter(2), n.real(0)));
-  if (scales) scale = n.b.binary(Mul, scale, parameter(3));
-  ValueId offset = n.b.unary(Unary::Neg, n.b.binary(Mul, parameter(1), scale));
-  if (n.integer(1) != 0) offset = n.b.binary(Add, offset, parameter(scales ? 4 : 3));
-  return n.b.binary(Add, n.b.binary(Mul, n[0], scale), offset);
+  return normalized(n.b, n[0], parameter(1), parameter(2), n.real(0), scales ? parameter(3) : kNone,
+                    n.integer(1) != 0 ? parameter(scales ? 4 : 3) : kNone);
+}
+
+ValueId read_fused_batch_norm(Call& n) {
+  if (n.integer(1) != 0) refuse("it is in training mode");
+  const auto parameter = [&](size_t input) {
+    return along_axis(n.b, n[input], n[0], n.axis(n.integer(0) != 0 ? 1 : -1));
+  };
+  return normalized(n.b, n[0], parameter(3), parameter(4), std::max(n.real(0, 0.001), 1.001e-5), parameter(1),
+                    parameter(2));
 }
 
 ValueId read_layer_norm(Call& n) {
@@ -229,6 +243,7 @@ Rows network_rows() {
       {"biasadd",
        [](Call& n) { return n.b.binary(Add, n[0], along_axis(n.b, n[1], n[0], n.axis(n.flag(0) ? 1 : -1))); }},
       {"batchnorm", read_batch_norm},
+      {"fused_batch_norm", read_fused_batch_norm},
       {"layer_norm", read_layer_norm},
       {"prelu", read_prelu},
   };
