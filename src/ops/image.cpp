@@ -12,7 +12,11 @@ Type Pool::infer(const Operands& in) const {
   for (const WindowAxis& axis : window.axes) {
     require(std::max(axis.before, axis.after) < axis.span(), "its padding is as wide as its window");
   }
-  return {inherited(in[0]), window.slide(in[0].dims)};
+  const Dims dims = window.slide(in[0].dims);
+  // TensorFlow gives no result there, and ONNX Runtime pools over what there is.
+  require(element_count(dims) != 0 || element_count(in[0].dims) == 0,
+          "a window of {} does not fit in the input {}; feed a larger one", window.sizes(), in[0].dims);
+  return {inherited(in[0]), dims};
 }
 
 void Pool::evaluate(Inputs in, const Tensor& out) const {

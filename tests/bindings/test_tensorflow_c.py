@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 import tensorflow as tf
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from command_line import BINARY, DIGITS, graph, identity, nnferry, node, placeholder, two_inputs
 from tensorflow.lite.python import tflite_convert
-
-import tensorflow as tf
 
 PROGRAMS = {"tflite_convert": "--graph_def_file", "toco": "--input_file"}
 either = pytest.mark.parametrize("program", PROGRAMS)

@@ -4,9 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from command_line import nnferry
-
 import tensorflow as tf
+from command_line import nnferry
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
-
 import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 COMMAND = Path(os.environ.get("NNFERRY", Path(__file__).parents[2] / "build/bin/nnferry")).resolve()
 TOLERANCE = 1e-5

@@ -8,9 +8,8 @@ from math import prod
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
-
 import tensorflow as tf
+from onnx import helper, numpy_helper
 
 TO_FIRST, TO_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 

@@ -4,10 +4,9 @@ import json
 import re
 from pathlib import Path
 
+import tensorflow as tf
 from harness import nnferry
 from tensorflow.python.framework import op_def_registry
-
-import tensorflow as tf
 
 SIGNATURES = Path(__file__).resolve().parents[2] / "src/tensorflow/signatures.inc"
 HEADING = (

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import assert_close, convert, freeze, inspect, named, nnferry, run_nnferry, run_onnxruntime, sample
-
 import tensorflow as tf
+from harness import assert_close, convert, freeze, inspect, named, nnferry, run_nnferry, run_onnxruntime, sample
 
 
 def weights(*shape):

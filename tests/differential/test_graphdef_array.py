@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import call, check, random_shape, sample
-
 import tensorflow as tf
+from harness import call, check, random_shape, sample
 
 cases = pytest.mark.parametrize("dtype", [np.float32, np.int32, np.int64, np.uint8])
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from google.protobuf import text_format
 from harness import (
     assert_close,
@@ -18,8 +19,6 @@ from harness import (
     run_tensorflow,
     sample,
 )
-
-import tensorflow as tf
 
 v1 = tf.compat.v1
 SHAPES = [(None, None, 3), ()]

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from harness import assert_close, call, freeze, inspect, named, nnferry, run_nnferry, sample
 from signatures import SIGNATURES, describe_arguments, describe_attribute, line_for, wanted_operators
 from tensorflow.python.framework import op_def_registry
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
-
-import tensorflow as tf
 
 
 def test_signatures_are_those_of_tensorflow():

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import assert_close, call, check, freeze, named, random_shape, run_nnferry, sample
-
 import tensorflow as tf
+from harness import assert_close, call, check, freeze, named, random_shape, run_nnferry, sample
 
 ops = tf.raw_ops
 seeds = pytest.mark.parametrize("seed", range(3))

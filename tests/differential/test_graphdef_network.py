@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import assert_close, call, check, freeze, named, nnferry, run_nnferry, sample
-
 import tensorflow as tf
+from harness import assert_close, call, check, freeze, named, nnferry, run_nnferry, sample
 
 seeds = pytest.mark.parametrize("seed", range(4))
 paddings = pytest.mark.parametrize("padding", ["SAME", "VALID", "EXPLICIT"])

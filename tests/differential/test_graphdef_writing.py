@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx_models
 import pytest
+import tensorflow as tf
 from google.protobuf import text_format
 from harness import (
     COMMAND,
@@ -24,8 +25,6 @@ from harness import (
 )
 from tflite_cases import CASES
 from tflite_models import Model
-
-import tensorflow as tf
 
 GraphDef = tf.compat.v1.GraphDef
 
@@ -135,7 +134,8 @@ def test_quantised_ports_keep_their_integers(rng):
 def test_indices_that_count_from_the_end(rng):
     table, indices = sample(rng, 4, 3), np.int64([[-1, 0], [2, -3]])
     path = onnx_models.write(
-        "(float[N, 3] x0, int64[2, 2] x1) => (float[2, 2, 3] y0, float[2] y1) { y0 = Gather(x0, x1) y1 = GatherND(x0, x1) }"
+        "(float[N, 3] x0, int64[2, 2] x1) => (float[2, 2, 3] y0, float[2] y1) "
+        "{ y0 = Gather(x0, x1) y1 = GatherND(x0, x1) }"
     )
     check_graphdef(path, [(named([table, indices]), {"y0": table[indices], "y1": table[tuple(indices.T)]})])
 

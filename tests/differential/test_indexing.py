@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from harness import (
     assert_close,
     call,
@@ -21,8 +22,6 @@ from harness import (
     sample,
 )
 from tflite_models import Model
-
-import tensorflow as tf
 
 INT = np.int32
 

@@ -5,6 +5,7 @@ import subprocess
 import numpy as np
 import onnx_models
 import pytest
+import tensorflow as tf
 from harness import (
     COMMAND,
     assert_close,
@@ -17,8 +18,6 @@ from harness import (
     run_onnxruntime,
     sample,
 )
-
-import tensorflow as tf
 
 TO_LAST, TO_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+import tensorflow as tf
 from harness import assert_close, convert, freeze, nnferry, run_nnferry, run_onnxruntime, sample
 from onnx_models import write
-
-import tensorflow as tf
 
 # Each line has an operator that changed between opsets.
 VARIED = """(float[N, 4, H, 6] x) => (float[?, ?] y, bool[?, ?, ?, ?] z, int64[?, ?, ?] k) {

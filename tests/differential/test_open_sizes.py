@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import assert_close, check, convert, freeze, inspect, named, nnferry, run_litert, run_nnferry, sample
-
 import tensorflow as tf
+from harness import assert_close, check, convert, freeze, inspect, named, nnferry, run_litert, run_nnferry, sample
 
 PICTURES = [[None, None, None, 3]]
 
@@ -128,3 +127,11 @@ def test_sizes_that_are_asked_for_again_are_computed_once(rng):
 
     written = check(build, sample(rng, 2, 3, 6), shapes=[[None, None, 6]], also=[[sample(rng, 1, 5, 6)]])
     assert written["SHAPE"] == 1
+
+
+def test_a_picture_smaller_than_a_pool_is_an_error_and_no_nan(rng):
+    model = freeze(
+        lambda x: tf.reduce_mean(tf.nn.max_pool2d(x, 2, 2, "VALID"), [1, 2]), [sample(rng, 1, 2, 2, 3)], PICTURES
+    )
+    np.savez("inputs.npz", x0=sample(rng, 1, 1, 8, 3))
+    assert "feed a larger one" in nnferry("run", model.write(), "inputs.npz", status=2)

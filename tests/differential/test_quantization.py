@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import onnx_models
 import pytest
+import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from harness import (
@@ -23,8 +24,6 @@ from harness import (
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 from tflite_models import Model
-
-import tensorflow as tf
 
 PUBLISHED = Path(__file__).parents[3] / "shared/models"
 PRODUCTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV")

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import onnx
 import pytest
+import tensorflow as tf
 from harness import assert_close, convert, run_litert, run_nnferry, run_onnxruntime, run_tensorflow
 from random_graphs import write_onnx, write_tensorflow
-
-import tensorflow as tf
 
 FORMATS = (".pb", ".tflite", ".onnx")
 

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import assert_close, check_as_onnx, freeze, inspect, named, nnferry, run_litert, run_nnferry, sample
-
 import tensorflow as tf
+from harness import assert_close, check_as_onnx, freeze, inspect, named, nnferry, run_litert, run_nnferry, sample
 
 STEPS, INPUTS, UNITS = 5, 3, 4
 layers = tf.keras.layers

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import call, check, sample
-
 import tensorflow as tf
+from harness import call, check, sample
 
 AROUND = [[0, 0], [1, 1], [1, 1], [0, 0]]
 

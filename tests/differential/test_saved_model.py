@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from google.protobuf import text_format
 from harness import assert_close, convert, freeze, inspect, nnferry, run_litert, run_nnferry, sample
 from tensorflow.core.protobuf import saved_model_pb2
-
-import tensorflow as tf
 
 v1 = tf.compat.v1
 ROWS = tf.TensorSpec([None, 3], name="x")

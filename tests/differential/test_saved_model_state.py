@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from harness import assert_close, check_graphdef, convert, freeze, inspect, nnferry, run_nnferry, sample
 from test_saved_model import run_signature, save, save_v1
-
-import tensorflow as tf
 
 v1, layers = tf.compat.v1, tf.keras.layers
 

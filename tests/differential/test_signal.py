@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx_models
 import pytest
+import tensorflow as tf
 from harness import (
     assert_close,
     call,
@@ -20,8 +21,6 @@ from harness import (
     run_onnxruntime,
     sample,
 )
-
-import tensorflow as tf
 
 
 def parts(z):

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from harness import call, sample
 from text_harness import check_text, words
-
-import tensorflow as tf
 
 IDS = np.array([1, 1, 1, 3, 4, 4], np.int32)
 

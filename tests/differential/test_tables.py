@@ -6,12 +6,11 @@ import keras
 import numpy as np
 import onnx
 import pytest
+import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from harness import call, freeze, nnferry, run_litert
 from text_harness import ALL, check_file, check_text, run_written, words
 from tflite_models import Model
-
-import tensorflow as tf
 
 VOCABULARY = ["the", "cat", "sat", "é"]
 TOKENS = words("cat", "dog", "", "é", "the", "sat")

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+import tensorflow as tf
 from harness import call, convert, freeze, nnferry
 from text_harness import check_file, check_text, run_written, words
-
-import tensorflow as tf
 
 PB = ("pb",)
 

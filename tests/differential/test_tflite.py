@@ -4,13 +4,12 @@ import zipfile
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from harness import assert_close, check_as_onnx, convert, freeze, inspect, nnferry, run_litert, run_nnferry
 from tflite_cases import CASES
 from tflite_models import Model, read, versions
-
-import tensorflow as tf
 
 
 def judge(m, kernels=(True, False)):

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import assert_close, convert, freeze, inspect, named, run_litert, sample
-
 import tensorflow as tf
+from harness import assert_close, convert, freeze, inspect, named, run_litert, sample
 
 
 def judge(build, *inputs, tolerance=1e-5):

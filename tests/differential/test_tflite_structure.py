@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from harness import assert_close, convert, inspect, nnferry, run_litert, run_nnferry, sample
 from tflite_models import Model, read
-
-import tensorflow as tf
 
 
 def exported(module=None, **signatures):

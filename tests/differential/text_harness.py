@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import tensorflow as tf
 from harness import (
     assert_close,
     convert,
@@ -13,8 +14,6 @@ from harness import (
     run_onnxruntime,
     run_tensorflow,
 )
-
-import tensorflow as tf
 
 ALL = ("pb", "onnx", "tflite")
 
