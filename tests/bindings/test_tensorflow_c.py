@@ -119,6 +119,10 @@ def test_the_suite_passes_on_what_is_installed(files, tmp_path):
     flags = output_of("pkg-config", "--cflags", "--libs", "tensorflow", PKG_CONFIG_PATH=str(description.parent)).split()
     suite = compiled(tmp_path, *flags, "-ltensorflow_framework")
     assert version_passing(suite, files, description.parents[1]).startswith("2.19.1-nnferry-")
+    for name, output, wanted in ("function.pb", "twice:0", 101), ("loop.pb", "doubling:0", 192):
+        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+            tf.import_graph_def(tf.compat.v1.GraphDef.FromString((files / name).read_bytes()), name="")
+            assert session.run(output, {"x:0": 3.0}) == wanted
 
 
 def test_it_exports_what_the_headers_declare_and_nothing_else():

@@ -223,6 +223,16 @@ TEST(constants_are_evaluated) {
   CHECK_OK(CHECK(!TF_TryEvaluateConstant(graph, apply(graph, "Mul", "open", two, x), &value, status)));
 }
 
+// For TensorFlow to run afterwards.
+static void export_as(const char* file) {
+  TF_Buffer* bytes = TF_NewBuffer();
+  TF_GraphToGraphDef(graph, bytes, status);
+  FILE* stream = fopen(path_of(file), "wb");
+  CHECK(fwrite(bytes->data, 1, bytes->length, stream) == bytes->length);
+  fclose(stream);
+  TF_DeleteBuffer(bytes);
+}
+
 // Gives x * x + 1.
 static TF_Function* polynomial(void) {
   TF_Graph* body = TF_NewGraph();
@@ -251,6 +261,7 @@ TEST(a_function_serves_as_an_operator) {
   const TF_Output x = placeholder(graph, "x", TF_FLOAT, DIMS());
   const TF_Output twice = apply(graph, "polynomial", "twice", apply(graph, "polynomial", "once", x, kNone), kNone);
   CHECK(holds(fetch(open_session(), twice, x, scalar(2)), FLOATS(26)));
+  export_as("function.pb");
   TF_DeleteFunction(made);
   TF_DeleteFunction(function);
   TF_DeleteFunction(listed[0]);
@@ -270,6 +281,7 @@ TEST(a_loop_is_built) {
   CHECK_OK(TF_FinishWhile(&loop, status, last));
   if (!is_nnferry) return;  // TensorFlow 2.19.1 builds it, but fails the run with "Retval[0] does not have value"
   CHECK(holds(fetch(open_session(), last[0], first[0], scalar(3)), FLOATS(192)));
+  export_as("loop.pb");
 }
 
 TEST(operators_are_described) {
