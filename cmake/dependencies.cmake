@@ -5,7 +5,7 @@ find_program(FLATC flatc REQUIRED)
 
 set(dependency_includes "")
 foreach(header flatbuffers/flatbuffers.h hwy/highway.h fmt/core.h CLI/CLI.hpp nlohmann/json.hpp minizip/unzip.h
-               stb/stb_image.h farmhash.h re2/re2.h)
+               stb/stb_image.h farmhash.h re2/re2.h jpeglib.h)
   string(MAKE_C_IDENTIFIER "INCLUDE_${header}" variable)
   find_path(${variable} ${header} REQUIRED)
   list(APPEND dependency_includes ${${variable}})
@@ -14,7 +14,7 @@ list(REMOVE_DUPLICATES dependency_includes)
 
 set(shared_dependencies Threads::Threads)
 set(static_dependencies Threads::Threads)
-foreach(name protobuf minizip z stb farmhash re2)
+foreach(name protobuf minizip z stb farmhash re2 jpeg)
   find_library(SHARED_${name} ${name} REQUIRED)
   list(APPEND shared_dependencies ${SHARED_${name}})
   if(NNFERRY_STATIC_COMMAND)

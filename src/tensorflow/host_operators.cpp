@@ -5,6 +5,7 @@
 #include "data/bitmap.h"
 #include "graph/message.h"
 #include "graph/type.h"
+#include "ops/jpeg.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -23,12 +24,11 @@ Tensor read_file(const Operation& /*operation*/, std::span<const Tensor> inputs)
 }
 
 Tensor decode_picture(const Operation& operation, std::span<const Tensor> inputs) {
-  const bool is_scaled = operation.type == "DecodeJpeg" && operation.attribute("ratio").integers[0] != 1;
-  if (is_scaled || operation.output_types[0] != static_cast<int>(DataType::UInt8)) {
-    refuse("{} gives only uint8 pixels at the picture's own size", operation.type);
-  }
+  if (operation.output_types[0] != static_cast<int>(DataType::UInt8)) refuse("DecodePng gives only uint8 pixels");
   const int64_t channels = operation.attribute("channels").integers[0];
   require(channels >= 0 && channels <= 4 && channels != 2, "channels must be 0, 1, 3 or 4, not {}", channels);
+  if (only_string(inputs[0]).starts_with("\xff\xd8"))
+    return Op(DecodeJpeg{channels}).evaluate(inputs);  // as TensorFlow does
   return Bitmap(Buffer::adopt(only_string(inputs[0])), static_cast<int>(channels)).stored();
 }
 
@@ -111,7 +111,7 @@ Tensor format_string(const Operation& operation, std::span<const Tensor> inputs)
 
 HostOperator find_host_operator(std::string_view type) {
   if (type == "ReadFile") return read_file;
-  if (type == "DecodeJpeg" || type == "DecodePng") return decode_picture;
+  if (type == "DecodePng") return decode_picture;
   return type == "StringFormat" ? format_string : nullptr;
 }
 

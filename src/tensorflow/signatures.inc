@@ -145,7 +145,6 @@
 "DecodeGif contents: string -> image: uint8\n"
 "DecodeImage contents: string -> image: dtype; channels: int = 0; dtype: type = uint8; expand_animations: bool = true\n"
 "DecodeJSONExample json_examples: string -> binary_examples: string\n"
-"DecodeJpeg contents: string -> image: uint8; channels: int = 0; ratio: int = 1; fancy_upscaling: bool = true; try_recover_truncated: bool = false; acceptable_fraction: float = 1; dct_method: string = ''\n"
 "DecodeJxl contents: string -> image: dtype; channels: int = 0; dtype: type = uint8\n"
 "DecodePaddedRaw input_bytes: string, fixed_length: int32 -> output: out_type; little_endian: bool = true\n"
 "DecodePng contents: string -> image: dtype; channels: int = 0; dtype: type = uint8\n"

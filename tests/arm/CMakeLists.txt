@@ -20,7 +20,7 @@ include(${root}/cmake/kernels.cmake)
 set(gtest /usr/src/googletest/googletest)
 file(GLOB sources ${root}/src/graph/*.cpp ${root}/src/ops/*.cpp ${root}/src/passes/*.cpp ${root}/src/kernels/*.cpp
      ${root}/src/engine/*.cpp ${root}/src/engine/steps/*.cpp ${root}/tests/unit/engine_*_test.cpp)
-list(FILTER sources EXCLUDE REGEX "/(zip|regex|text_hash).cpp")
+list(FILTER sources EXCLUDE REGEX "/(zip|jpeg|regex|text_hash).cpp")
 add_executable(engine_tests ${sources} ${kernel_objects} ${gtest}/src/gtest-all.cc ${gtest}/src/gtest_main.cc)
 target_include_directories(engine_tests PRIVATE ${root}/include ${root}/src)
 target_include_directories(engine_tests SYSTEM PRIVATE ${dependency_includes} ${gtest} ${gtest}/include)

@@ -1,8 +1,11 @@
 """Non-maximum suppression, regions of pictures, and pools that tell where their maxima lie."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx_models
 import pytest
+import tensorflow as tf
 from flatbuffers import flexbuffers
 from harness import (
     assert_close,
@@ -11,6 +14,7 @@ from harness import (
     check_as_onnx,
     check_graphdef,
     convert,
+    freeze,
     inspect,
     nnferry,
     run_litert,
@@ -185,3 +189,24 @@ def test_mediapipe_pool_and_unpool(rng):
     (x,) = m.feeds.values()
     greatest = x.reshape(1, 3, 2, 4, 2, 3).max((2, 4)).repeat(2, 1).repeat(2, 2)
     check_everywhere(m.write(), m.feeds, {f"t{m.graph.outputs[0]}": np.where(x == greatest, -x, 0)})
+
+
+@pytest.mark.parametrize("saved", [{}, {"progressive": True, "chroma_downsampling": False}, {"format": "grayscale"}])
+def test_a_model_decodes_its_own_picture(rng, saved):
+    def build(text):
+        options = [
+            {},
+            {"channels": 1},
+            {"channels": 3, "ratio": 2},
+            {"fancy_upscaling": False},
+            {"dct_method": "INTEGER_ACCURATE"},
+        ]
+        return [call("DecodeJpeg", text, **chosen) for chosen in options]
+
+    pixels = rng.integers(0, 256, (37, 50, 1 if "format" in saved else 3), np.uint8)
+    content = tf.io.encode_jpeg(pixels, **saved).numpy()
+    model, feeds = freeze(build, [np.array(content, object)]), {"x0": content}
+    assert_close(run_nnferry(model.write(), feeds), model.run(feeds))
+    check_graphdef(model.write(), [(feeds, model.run(feeds))])
+    Path("cut.jpg").write_bytes(content[:-200])
+    assert "whole JPEG" in nnferry("run", model.write(), "cut.jpg", status=2)

@@ -115,10 +115,10 @@ def test_what_needs_unicode_tables_or_float_formats_is_refused():
 def test_decoders_of_inputs_are_refused_with_the_way_round_them():
     def build(x):
         features = tf.io.parse_example(x, {"picture": tf.io.FixedLenFeature([], tf.string)})
-        return tf.io.decode_jpeg(features["picture"][0])
+        return tf.io.decode_gif(features["picture"][0])
 
     refusal = nnferry("convert", freeze(build, [words("")]).write(), "out.pb", status=3)
-    assert all(part in refusal for part in ("ParseExampleV2", "DecodeJpeg", "--inputs"))
+    assert all(part in refusal for part in ("ParseExampleV2", "DecodeGif", "--inputs"))
 
 
 def test_run_prints_strings_on_one_line_and_without_control_bytes():

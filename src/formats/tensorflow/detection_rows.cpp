@@ -1,9 +1,10 @@
-// Non-maximum suppression, and reading pictures at places that the data decides.
+// Decoding pictures, non-maximum suppression, and reading pictures at places that the data decides.
 #include "formats/tensorflow/export.h"
 #include "ops/detection.h"
 #include "ops/gather.h"
 #include "ops/idioms.h"
 #include "ops/image.h"
+#include "ops/jpeg.h"
 #include "ops/sampling.h"
 #include "ops/shape.h"
 
@@ -124,6 +125,23 @@ ValueIds read_pool_with_positions(Import& n) {
           cast(b, max_pool_positions(b, n[0], positions, window), {n.declared(1).dtype})};
 }
 
+ValueIds read_jpeg(Import& n) {
+  if (n.get<bool>("try_recover_truncated")) refuse("recovering part of a picture is not supported");
+  n.ignore("acceptable_fraction");  // of such a part
+  return n.b.add_all(DecodeJpeg{n.get<int64_t>("channels"), n.get<int64_t>("ratio"), n.get<bool>("fancy_upscaling"),
+                                n.get<std::string>("dct_method") == "INTEGER_ACCURATE"},
+                     {n[0]});
+}
+
+bool write_jpeg(Export& e) {
+  const auto* op = e.op<DecodeJpeg>();
+  return op != nullptr &&
+         e.emit(e.operands(), {{"channels", op->channels},
+                               {"ratio", op->ratio},
+                               {"fancy_upscaling", op->smooth_colours},
+                               {"dct_method", std::string(op->accurate ? "INTEGER_ACCURATE" : "INTEGER_FAST")}});
+}
+
 }  // namespace
 
 Rows detection_rows() {
@@ -152,6 +170,11 @@ Rows detection_rows() {
        "valid_detections: int32; "
        "pad_per_class: bool = false; clip_boxes: bool = true",
        read_combined_suppression},
+      {"DecodeJpeg",
+       "contents: string -> image: uint8; channels: int = 0; ratio: int = 1; fancy_upscaling: bool = true; "
+       "try_recover_truncated: bool = false; acceptable_fraction: float = 1; dct_method: string = ''",
+       read_jpeg,
+       {write_jpeg, {DataType::String}}},
       {"CropAndResize",
        "image: T, boxes: float32, box_ind: int32, crop_size: int32 -> crops: float32; method: string = 'bilinear'; "
        "extrapolation_value: float = 0",
