@@ -25,6 +25,14 @@ set(schema_sources ${generated_dir}/tflite_generated.h ${generated_dir}/tflite_b
                    ${generated_dir}/tflite_metadata_generated.h
                    ${generated_dir}/nnferry_graphdef.pb.h ${generated_dir}/nnferry_graphdef.pb.cc)
 
+set(master_dir ${PROJECT_SOURCE_DIR}/src/tensorflow)
+add_custom_command(
+  OUTPUT ${generated_dir}/nnferry_master.pb.h ${generated_dir}/nnferry_master.pb.cc
+  COMMAND protobuf::protoc --cpp_out=${generated_dir} -I${master_dir} -I${graphdef_dir} ${master_dir}/nnferry_master.proto
+  DEPENDS ${master_dir}/nnferry_master.proto ${graphdef_dir}/nnferry_graphdef.proto)
+set_source_files_properties(${generated_dir}/nnferry_master.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+list(APPEND schema_sources ${generated_dir}/nnferry_master.pb.h ${generated_dir}/nnferry_master.pb.cc)
+
 set(onnx_dir ${PROJECT_SOURCE_DIR}/src/formats/onnx)
 add_custom_command(
   OUTPUT ${generated_dir}/nnferry_onnx.pb.h ${generated_dir}/nnferry_onnx.pb.cc

@@ -12,11 +12,25 @@ function(add_tensorflow_library target)
                                              INSTALL_RPATH $ORIGIN LINK_DEPENDS ${exports})
   target_include_directories(${target} PUBLIC include)
   target_compile_definitions(${target} PRIVATE TENSORFLOW_VERSION="${tensorflow_version}-nnferry-${PROJECT_VERSION}")
-  target_link_libraries(${target} PRIVATE nnferry)
+  target_link_libraries(${target} PRIVATE nnferry ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE LINKER:--no-undefined,--version-script=${exports})
 endfunction()
 
 add_tensorflow_library(tensorflow)
+
+# Remote sessions load this module. Without gRPC, all else works.
+find_library(SHARED_grpc grpc)
+find_library(SHARED_gpr gpr)
+if(SHARED_grpc AND SHARED_gpr)
+  add_library(nnferry_grpc MODULE grpc/module.cpp)
+  target_include_directories(nnferry_grpc PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(nnferry_grpc PRIVATE ${SHARED_grpc} ${SHARED_gpr})
+  target_link_options(nnferry_grpc PRIVATE LINKER:--no-undefined)
+  add_dependencies(tensorflow nnferry_grpc)
+  install(TARGETS nnferry_grpc LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${component})
+else()
+  message(STATUS "No gRPC: libtensorflow will refuse remote sessions")
+endif()
 
 # For the tests: the binding alone under AddressSanitizer.
 add_tensorflow_library(tensorflow_sanitized EXCLUDE_FROM_ALL)

@@ -1,6 +1,9 @@
 #include "session.h"
 
+#include <dlfcn.h>
+
 #include "graph.h"
+#include "grpc/module.h"
 #include "tensor.h"
 
 using namespace nnferry;
@@ -16,6 +19,18 @@ struct TF_Session {
 };
 
 namespace {
+
+constexpr const char* kGrpcModule = "libnnferry_grpc.so";
+
+/// gRPC is large, so it is loaded only now. It has threads of its own, and so stays loaded.
+std::unique_ptr<Channel> load_channel(const std::string& address) {
+  void* module = dlopen(kGrpcModule, RTLD_NOW | RTLD_LOCAL);
+  void* entry = module != nullptr ? dlsym(module, "nnferry_grpc_channel") : nullptr;
+  if (entry == nullptr) {
+    throw Unsupported(std::string("a remote session needs gRPC and its module beside libtensorflow: ") + dlerror());
+  }
+  return std::unique_ptr<Channel>(reinterpret_cast<decltype(&nnferry_grpc_channel)>(entry)(address.c_str()));
+}
 
 const SessionConfig& config_of(const TF_SessionOptions* options) {
   options->failure.raise();
@@ -44,6 +59,7 @@ void TF_DeleteSessionOptions(TF_SessionOptions* options) { delete options; }
 
 void TF_SetTarget(TF_SessionOptions* options, const char* target) {
   options->failure.attempt([&] { options->config.target = target; });
+  options->config.connect = load_channel;
 }
 
 void TF_SetConfig(TF_SessionOptions* options, const void* proto, size_t length, TF_Status* status) {

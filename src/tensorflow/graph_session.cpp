@@ -4,14 +4,14 @@
 #include "formats/tensorflow/effects.h"
 #include "tensorflow/graph_impl.h"
 #include "tensorflow/local_executor.h"
+#include "tensorflow/remote_executor.h"
 
 namespace nnferry::tensorflow {
 namespace {
 
 std::unique_ptr<Executor> executor_for(const OperationGraph& graph, const SessionConfig& config) {
   if (config.target.empty() || config.target == "local") return std::make_unique<LocalExecutor>(graph, config);
-  refuse("the target \"{}\" is remote, which is not supported; leave the target empty to run in this process",
-         config.target);
+  return remote_executor(config);
 }
 
 bool is_valid_name(std::string_view name) {

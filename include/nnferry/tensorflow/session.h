@@ -17,11 +17,15 @@ struct Device {
   uint64_t incarnation = 0;
 };
 
+class Channel;
+
 struct NNFERRY_API SessionConfig {
   std::string target;   ///< Empty or "local" for this process.
   std::string message;  ///< The ConfigProto, from which the two below are taken.
   int threads = 0;
   int64_t timeout_milliseconds = 0;
+  /// Opens the way to a remote target, given as "host:port".
+  std::unique_ptr<Channel> (*connect)(const std::string& address) = nullptr;
 
   void set_message(std::string_view bytes);
 };

@@ -10,6 +10,7 @@ namespace nnferry::tensorflow {
 enum class Code {
   Cancelled = 1,
   InvalidArgument = 3,
+  DeadlineExceeded = 4,
   NotFound = 5,
   FailedPrecondition = 9,
   OutOfRange = 11,
