@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import conversion, converters, inference, php
+from bench import c_api, conversion, converters, inference, php
 from bench.command import ROOT, Failure, Job
 
 
@@ -55,6 +55,7 @@ def main() -> None:
         "--converters", action="store_true", help="judge conversions beside onnx2tf, tf2onnx and tflite_convert"
     )
     job.add_argument("--php", action="store_true", help="time a run from PHP beside the same run from C++")
+    job.add_argument("--c-api", action="store_true", help="race libtensorflow against TensorFlow's own")
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the other converters' files and times there, and reuse them"
     )
@@ -66,6 +67,8 @@ def main() -> None:
         if options.converters:
             converters.race([job for path in paths for job in jobs_in(path)], options.keep)
             complete = True
+        elif options.c_api:
+            complete = c_api.race(paths, options.rounds)
         elif options.php:
             complete = php.race(find_models(paths, list(inference.PEERS)), options.rounds)
         elif options.convert:

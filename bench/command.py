@@ -17,8 +17,8 @@ class Failure(Exception):
     """Something could not be measured."""
 
 
-def output_of(*command: str | Path) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+def output_of(*command: str | Path, environment: dict[str, str] | None = None) -> str:
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
     if done.returncode != 0:
         last_lines = " ".join(done.stderr.strip().splitlines()[-3:])
         raise Failure(f"status {done.returncode}: {last_lines}")
