@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -299,3 +300,12 @@ def test_phpize_builds_an_extension_that_needs_no_build_folder(tmp_path):
     found = re.findall(r"lib(?:nnferry|tensorflow)\S* => (\S+)", output_of("ldd", installed))
     assert [Path(path).parent for path in found] == [installed.parent] * 2
     assert php("show(array_keys((new Model(DIGITS))->outputs()));", extension=installed) == '["probabilities"]\n'
+
+    # Only the module for gRPC can tell that nobody listens on this port.
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        code = f"""$options = new TensorFlow\\SessionOptions();
+            $options->setTarget('127.0.0.1:{deaf.getsockname()[1]}');
+            $graph = new Graph();
+            fails(fn () => (new Session($graph, $options))->run([], [literal($graph, 'c', 1)]));"""
+        assert php(code, extension=installed).startswith("TensorFlow\\Exception 14:")
