@@ -8,6 +8,7 @@
 #include "ops/image.h"
 #include "ops/shape.h"
 #include "passes/quantization.h"
+#include "passes/signal.h"
 
 namespace nnferry {
 namespace {
@@ -175,7 +176,7 @@ bool has_byte_weights(const Conv& conv, const Operands& in) {
          (!in.has(Conv::kBias) || in[Conv::kBias].dtype == DataType::Int32);
 }
 
-Rules kernel_rules() { return {hoist_input_sums, tabulate, compute_in_float, expand_multiplier}; }
+Rules kernel_rules() { return {part_before_reshape, hoist_input_sums, tabulate, compute_in_float, expand_multiplier}; }
 
 Graph prepare_for_kernels(Graph graph) { return rewrite(with_unsigned_activations(std::move(graph)), kernel_rules()); }
 

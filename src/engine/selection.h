@@ -38,6 +38,7 @@ StepPtr resize_step(const Site& site);
 StepPtr binary_step(const Site& site);
 StepPtr map_step(const Site& site);
 StepPtr softmax_step(const Site& site);
+StepPtr fourier_step(const Site& site);
 StepPtr copy_step(const Site& site);
 StepPtr plain_step(const Site& site);
 

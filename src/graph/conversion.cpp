@@ -155,7 +155,16 @@ void convert_blocks(const Tensor& from, const Tensor& to) {
 Tensor Tensor::converted(DataType dtype, const Quantization& quantization) const {
   if (dtype == dtype_ && quantization == quantization_) return *this;
   Tensor result(dtype, shape_, quantization);
-  if (is_integer(dtype_) && is_integer(dtype) && quantization_.empty() && quantization.empty()) {
+  constexpr int64_t kWorthATable = 2048;
+  if (element_size(dtype_) == 1 && dtype == DataType::Float32 && size_ >= kWorthATable &&
+      !quantization_.per_channel()) {
+    const Tensor every_byte(dtype_, {256}, quantization_);
+    for (int i = 0; i < 256; ++i) every_byte.buffer().data()[i] = static_cast<std::byte>(i);
+    const Tensor table = every_byte.converted(dtype);
+    std::ranges::transform(
+        std::span(buffer_.data(), size_), result.values<float>().begin(),
+        [numbers = table.values<float>()](std::byte index) { return numbers[std::to_integer<int>(index)]; });
+  } else if (is_integer(dtype_) && is_integer(dtype) && quantization_.empty() && quantization.empty()) {
     convert_blocks<int64_t>(*this, result);
   } else {
     convert_blocks<double>(*this, result);

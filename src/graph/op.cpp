@@ -11,12 +11,16 @@ bool is_text(const Tensor& tensor) { return tensor.dtype() == DataType::String; 
 /// Numbers for strings. The empty one is 0, so that an op which fills with zeros fills with it.
 class StringCodes {
  public:
+  /// An op that only moves strings does not need equal ones to have one code, which takes most of the time.
+  explicit StringCodes(bool compares) : compares_(compares) {}
+
   Tensor encoded(const Tensor& text) {
     Tensor numbers(DataType::Int64, text.shape());
     std::ranges::transform(text.strings(), numbers.values<int64_t>().begin(), [&](std::string_view string) {
-      const auto [entry, is_new] = codes_.emplace(string, std::ssize(strings_));
-      if (is_new) strings_.push_back(string);
-      return entry->second;
+      const int64_t next = std::ssize(strings_),
+                    code = compares_ ? codes_.try_emplace(string, next).first->second : next;
+      if (code == next) strings_.push_back(string);
+      return code;
     });
     return numbers;
   }
@@ -29,12 +33,13 @@ class StringCodes {
   }
 
  private:
+  bool compares_;
   std::vector<std::string_view> strings_{""};
   std::unordered_map<std::string_view, int64_t> codes_{{"", 0}};
 };
 
 std::vector<Tensor> evaluate_on_codes(const Op& op, Inputs inputs, const std::vector<Type>& types) {
-  StringCodes codes;
+  StringCodes codes(op.returns_results() || types[0].dtype != DataType::String);
   std::vector<Tensor> coded;
   for (const Tensor& input : inputs) coded.push_back(is_text(input) ? codes.encoded(input) : input);
   std::vector<Tensor> results = op.evaluate_all(coded);
@@ -68,6 +73,7 @@ std::vector<Tensor> Op::evaluate_all(Inputs inputs, const std::optional<Encoding
   const Operands operands(std::move(present));
   std::vector<Type> types = infer_all(operands);
   std::ranges::for_each(types, validate);
+  if (is_view() && is_text(inputs[0])) return {inputs[0].reshaped(types[0].shape())};
   if (!model_->reads_strings && std::ranges::any_of(inputs, is_text)) return evaluate_on_codes(*this, inputs, types);
   if (returns_results()) return model_->results(inputs);
   if (encoding) types[0] = {*encoding, std::move(types[0].dims)};

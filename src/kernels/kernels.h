@@ -168,6 +168,7 @@ struct TypedKernels {
   void (*binary)(const BinaryRows&);
 };
 
+struct RealSpectra;
 struct RecurrentCells;
 
 struct Kernels {
@@ -187,6 +188,7 @@ struct Kernels {
   void (*sum_patches)(const Patches&, int32_t factor, int32_t* out);
 
   void (*recurrent_cells)(const RecurrentCells&);
+  void (*real_spectra)(const RealSpectra&);
   void (*activate)(const float* in, int64_t size, const Target&);
   void (*softmax)(const float* in, int64_t rows, int64_t size, float beta, float* out);
   /// out[i] = the sum of row i, divided by `divisor`.

@@ -22,10 +22,13 @@ float overlap(const Box& a, const Box& b) {
 struct Candidate {
   float score;
   int32_t index;
-  size_t compared = 0;  ///< With so many of the taken boxes.
-  Box box = {};
+  uint32_t compared = 0;  ///< With so many of the taken boxes.
 
   bool operator<(const Candidate& other) const { return std::pair(score, other.index) < std::pair(other.score, index); }
+};
+
+struct Taken : Candidate {
+  Box box;
 };
 
 struct Suppression {
@@ -34,17 +37,17 @@ struct Suppression {
 
   /// From a heap, and with `box_of` asked late, since few of the candidates are ever looked at.
   template <class BoxOf>
-  std::vector<Candidate> take(std::vector<Candidate> heap, BoxOf box_of) const {
-    std::vector<Candidate> taken;
+  std::vector<Taken> take(std::vector<Candidate> heap, BoxOf box_of) const {
+    std::vector<Taken> taken;
     std::make_heap(heap.begin(), heap.end());
     while (!heap.empty() && std::ssize(taken) < most) {
       std::pop_heap(heap.begin(), heap.end());
       Candidate& next = heap.back();
-      next.box = box_of(next.index);
+      const Box box = box_of(next.index);
       const float before = next.score;
       bool dropped = false;
       for (size_t i = taken.size(); !dropped && i-- > next.compared;) {
-        const float shared = overlap(next.box, taken[i].box);
+        const float shared = overlap(box, taken[i].box);
         if (sigma > 0) next.score *= std::exp(-0.5f / sigma * shared * shared);
         dropped = shared > most_overlap || (sigma > 0 && next.score <= least_score);
       }
@@ -53,7 +56,7 @@ struct Suppression {
         std::push_heap(heap.begin(), heap.end());
         continue;
       }
-      if (!dropped) taken.push_back(next);
+      if (!dropped) taken.push_back({next, box});
       heap.pop_back();
     }
     return taken;
@@ -109,7 +112,7 @@ std::vector<Tensor> Suppress::results(Inputs in) {
       for (int32_t i = 0; i < shape[2]; ++i, ++score) {
         if (*score > how.least_score) candidates.push_back({*score, i});
       }
-      for (const Candidate& taken : how.take(std::move(candidates), box_of)) {
+      for (const Taken& taken : how.take(std::move(candidates), box_of)) {
         rows.insert(rows.end(), {picture, label, taken.index});
         scores.push_back(taken.score);
       }
@@ -153,6 +156,7 @@ std::vector<Tensor> Detect::results(Inputs in) const {
   };
   const auto take = [&](int64_t most, auto score_of) {
     std::vector<Candidate> candidates;
+    candidates.reserve(anchors);
     for (int32_t i = 0; i < anchors; ++i) {
       if (const float score = score_of(scores_of(i)); score >= least_score) candidates.push_back({score, i});
     }
@@ -160,23 +164,23 @@ std::vector<Tensor> Detect::results(Inputs in) const {
   };
 
   const std::vector<Tensor> out{zeros({1, slots(), 4}), zeros({1, slots()}), zeros({1, slots()}), zeros({1})};
-  const auto put = [&](int64_t slot, const Candidate& taken, int64_t label) {
+  const auto put = [&](int64_t slot, const Taken& taken, int64_t label) {
     std::ranges::copy(taken.box, &out[0].values<float>()[4 * slot]);
     out[1].values<float>()[slot] = static_cast<float>(label);
     out[2].values<float>()[slot] = scores_of(taken.index)[label];
   };
   int64_t count = 0;
   if (per_class) {
-    std::vector<std::pair<Candidate, int64_t>> all;
+    std::vector<std::pair<Taken, int64_t>> all;
     for (int64_t label = 0; label < classes; ++label) {
-      for (const Candidate& taken : take(most_per_class, [&](auto scores) { return scores[label]; }))
+      for (const Taken& taken : take(most_per_class, [&](auto scores) { return scores[label]; }))
         all.emplace_back(taken, label);
     }
     std::ranges::stable_sort(all, std::greater(), [](const auto& entry) { return entry.first.score; });
     for (; count < std::min(most_boxes, std::ssize(all)); ++count) put(count, all[count].first, all[count].second);
   } else {
     std::vector<int64_t> labels(classes);
-    for (const Candidate& taken : take(most_boxes, std::ranges::max)) {
+    for (const Taken& taken : take(most_boxes, std::ranges::max)) {
       std::iota(labels.begin(), labels.end(), 0);
       std::ranges::stable_sort(labels, std::greater(), [&](int64_t label) { return scores_of(taken.index)[label]; });
       for (int64_t i = 0; i < std::min(classes_per_box, classes); ++i)

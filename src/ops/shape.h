@@ -8,6 +8,7 @@ namespace nnferry {
 struct ShapeOf {
   DataType dtype = DataType::Int32;
 
+  static constexpr bool kReadsStrings = true;
   static std::string name() { return "Shape"; }
   Type infer(const Operands& in) const;
   static void evaluate(Inputs in, const Tensor& out);

@@ -26,11 +26,6 @@ ValueId move_parts(Rewriter& r, const Node& node) {
   return r.add(MakeComplex{}, parts);
 }
 
-ValueId part_before_reshape(Rewriter& r, const Node& node) {
-  const Node* reshaped = node.op.is<ComplexPart>() ? r.producer<Reshape>(node.inputs[0]) : nullptr;
-  return reshaped != nullptr ? r.add(Reshape{}, {r.add(node.op, {reshaped->inputs[0]}), reshaped->inputs[1]}) : kNone;
-}
-
 ValueId take_part(Rewriter& r, const Node& node) {
   const Node* made = r.producer<MakeComplex>(node.inputs[0]);
   if (made != nullptr && node.op.is<ShapeOf>()) return r.rebuild(node, {made->inputs[0]});
@@ -47,6 +42,11 @@ ValueId dense(Builder& b, ValueId x, const Tensor& matrix) {
 }
 
 }  // namespace
+
+ValueId part_before_reshape(Rewriter& r, const Node& node) {
+  const Node* reshaped = node.op.is<ComplexPart>() ? r.producer<Reshape>(node.inputs[0]) : nullptr;
+  return reshaped != nullptr ? r.add(Reshape{}, {r.add(node.op, {reshaped->inputs[0]}), reshaped->inputs[1]}) : kNone;
+}
 
 Rules complex_rules() { return {move_parts, part_before_reshape, take_part}; }
 

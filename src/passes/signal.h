@@ -7,6 +7,8 @@ namespace nnferry {
 
 /// Moves complex elements by moving their parts, which leaves none but around a Fourier or at the graph's ends.
 Rules complex_rules();
+/// Takes the part of complex numbers first, and reshapes that.
+ValueId part_before_reshape(Rewriter& r, const Node& node);
 /// A Fourier as products with matrices of cosines and sines.
 ValueId fourier_as_product(Rewriter& r, const Node& node);
 /// An Mfcc whose rate is a constant, as two dense layers.

@@ -1,5 +1,6 @@
 // Every kernel, on every instruction set that this machine has, against plain evaluation.
 #include "engine_support.h"
+#include "ops/fourier.h"
 #include "ops/image.h"
 
 namespace nnferry::testing {
@@ -209,6 +210,19 @@ TEST(Kernels, ChainsOnBytesBecomeOneExactTable) {
       const ValueId gate = g.add(Unary{Unary::Sigmoid}, {x}, g.encoding(1));
       g.check({g.add(Binary{Binary::Mul}, {x, gate}, g.encoding(3))}, "lookup");
     }
+  }
+}
+
+TEST(Kernels, Spectra) {
+  for (int seed = 0; seed < 24; ++seed) {
+    RandomGraph g(seed, DataType::Float32);
+    const int64_t length = 2 << seed / 2;
+    Shape shape(g.between(0, 3), g.one_of<int64_t>({1, 3, 5}));
+    shape.push_back(length);
+    const ValueId bins = g.add(Fourier{length, false, true}, {g.feed(shape)});
+    const bool magnitudes = seed % 2 == 0;
+    g.check({magnitudes ? g.add(ComplexPart{ComplexPart::Magnitude}, {reshape(g, bins, {-1})}) : to_pairs(g, bins)},
+            magnitudes ? "fourier f32, magnitudes" : "fourier f32");
   }
 }
 

@@ -24,6 +24,7 @@ template <class T>
 void binary(const BinaryRows& b);
 
 void recurrent_cells(const RecurrentCells& c);
+void real_spectra(const RealSpectra& s);
 void activate_all(const float* in, int64_t size, const Target& target);
 void softmax(const float* in, int64_t rows, int64_t size, float beta, float* out);
 void sum_rows(const float* in, int64_t rows, int64_t size, float divisor, float* out);

@@ -30,6 +30,7 @@ extern constexpr Kernels kKernels{
     .interleave = interleave,
     .sum_patches = sum_patches,
     .recurrent_cells = recurrent_cells,
+    .real_spectra = real_spectra,
     .activate = activate_all,
     .softmax = softmax,
     .sum_rows = sum_rows,
