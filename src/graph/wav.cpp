@@ -34,10 +34,10 @@ std::string_view chunk(std::string_view file, std::string_view name) {
 }
 
 template <size_t kBytes>
-void read_integers(const char* data, std::span<float> samples) {
-  for (float& sample : samples) {
+void read_integers(std::string_view data, std::span<float> samples) {
+  for (const char* next = data.data(); float& sample : samples) {
     uint32_t bits = 0;
-    std::memcpy(&bits, std::exchange(data, data + kBytes), kBytes);
+    std::memcpy(&bits, std::exchange(next, next + kBytes), kBytes);
     if (kBytes == 1) bits ^= 0x80;  // these alone are unsigned
     sample = static_cast<float>(std::bit_cast<int32_t>(bits << (32 - 8 * kBytes))) * 0x1p-31f;
   }
@@ -71,7 +71,7 @@ Sound decode_wav(std::string_view file) {
                     : bytes == 2 ? read_integers<2>
                     : bytes == 3 ? read_integers<3>
                                  : read_integers<4>;
-  read(data.data(), samples.values<float>());
+  read(data, samples.values<float>());
   return {samples, rate};
 }
 

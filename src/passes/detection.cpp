@@ -56,7 +56,7 @@ ValueIds expand_detection(Rewriter& r, const Node& node) {
                 scores = slice_axis(r, real(1), 2, -op->classes, Slice::kFar);
   const ValueId overlap = r.scalar_like(scores, op->most_overlap),
                 least = just_below(r, r.scalar_like(scores, op->least_score));
-  const auto result = [&](ValueId list, Shape shape) {
+  const auto result = [&](ValueId list, const Shape& shape) {
     return unsqueeze(r, padded_to(r, reshape(r, cast(r, list, kFloat32), shape), count_of(op->slots())), 0);
   };
   if (op->per_class) {
