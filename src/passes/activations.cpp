@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -38,8 +39,10 @@ pattern::Replacement prelu(double factor) {
 }
 
 ValueId leaky_relu(Rewriter& r, ValueId x, ValueId slope) {
-  const auto value = r[slope].uniform_value();
-  return value && *value > 0 && *value <= 1 ? r.binary(Binary::PRelu, x, slope) : kNone;
+  if (!r.is_constant(slope) ||
+      !std::ranges::all_of(to_vector<float>(r[slope].constant), [](float s) { return s <= 1; }))
+    return kNone;
+  return prelu(1)(r, x, slope);
 }
 
 }  // namespace
@@ -58,6 +61,7 @@ Rules activation_rules() {
       rule(x * gate / 6, unary(Unary::HardSwish)),
       rule(x * gate * (1.0 / 6), unary(Unary::HardSwish)),
       rule(maximum(x, x * c), leaky_relu),
+      rule(relu(x) + Pattern{Clamp{.high = 0}, {x}} * c, prelu(1)),
       rule(relu(x) + relu(-x) * c, prelu(-1)),
       rule(relu(x) - relu(-x) * c, prelu(1)),
       rule(relu(x) - relu(x * -1) * c, prelu(1)),

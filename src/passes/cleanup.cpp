@@ -81,6 +81,14 @@ ValueId merge_clamps(Rewriter& r, const Node& node) {
   return r.add(both, first->inputs, r.type(node.output()));
 }
 
+ValueId square_by_product(Rewriter& r, const Node& node) {
+  const auto* binary = node.op.as<Binary>();
+  const ValueId x = node.inputs[0];
+  const bool squares = binary != nullptr && binary->kind == Binary::Pow && r[node.inputs[1]].uniform_value() == 2.0;
+  return squares && is_float(r.type(x).dtype) && r.type(x) == r.type(node.output()) ? r.binary(Binary::Mul, x, x)
+                                                                                    : kNone;
+}
+
 ValueId move_constant_right(Rewriter& r, const Node& node) {
   const auto* binary = node.op.as<Binary>();
   if (binary == nullptr || !binary->commutes() || !r.is_constant(node.inputs[0]) || r.is_constant(node.inputs[1]) ||
@@ -94,7 +102,7 @@ ValueId move_constant_right(Rewriter& r, const Node& node) {
 
 Rules cleanup_rules() {
   return {drop_identity, merge_reshapes, fix_reshape_target, keep_reduced_axes,
-          merge_factors, merge_clamps,   move_constant_right};
+          merge_factors, merge_clamps,   square_by_product,  move_constant_right};
 }
 
 }  // namespace nnferry

@@ -3,15 +3,35 @@
 #include <map>
 
 #include "ops/control.h"
+#include "ops/movement.h"
 
 namespace nnferry {
 namespace {
 
-/// The same for two tracked values exactly if they are equal.
-Shape sizes_key(const Value& value) {
+/// The same for two results only if they are equal. Empty for those that are not worth a look: all but lists of sizes,
+/// which exporters ask each tensor for anew, and the copies that a function makes each time that it is called.
+Shape identity_of(const Builder& b, const Node& node) {
+  if (node.outputs.size() > 1) return {};
+  const Value& value = b[node.output()];
   Shape key = value.type.shape();
   key.insert(key.begin(), {static_cast<int64_t>(value.type.dtype), value.type.rank()});
-  for (const Dim entry : *value.tracked) key.push_back(entry.code());
+  if (value.tracked) {
+    for (const Dim entry : *value.tracked) key.push_back(entry.code());
+    key.insert(key.begin(), 0);
+    return key;
+  }
+  if (!node.op.is<Slice, Pad, Concat>()) return {};
+  const auto* slice = node.op.as<Slice>();
+  const auto* pad = node.op.as<Pad>();
+  key.insert(key.begin(), slice != nullptr ? 1 : pad != nullptr ? 2 : 3);
+  if (slice != nullptr) key.insert(key.end(), slice->steps.begin(), slice->steps.end());
+  if (slice == nullptr) key.push_back(pad != nullptr ? pad->mode : node.op.as<Concat>()->axis);
+  for (const ValueId id : node.inputs) {
+    const bool by_content =
+        id != node.inputs[0] && !node.op.is<Concat>() && b.is_constant(id) && !b[id].constant.buffer().empty();
+    key.push_back(by_content ? -2 - static_cast<int64_t>(b.type(id).dtype) : id);
+    for (const char byte : by_content ? b[id].constant.buffer().text() : "") key.push_back(byte);
+  }
   return key;
 }
 
@@ -37,11 +57,11 @@ Graph Rewriter::run(Graph source, const Rules& rules) {
     graph_.values.back().tracked = source.values[port.value].tracked;
   }
   graph_.state = std::move(source.state);
-  // Exporters ask each tensor for its shape anew. Lists of the same symbols are computed once.
-  std::map<Shape, ValueId> known_sizes;
-  const auto reuse_sizes = [&](ValueId id) {
-    if (producer(id) == nullptr || !graph_.values[id].tracked || state(id).uses == 0) return;
-    ValueId& first = known_sizes.emplace(sizes_key(graph_.values[id]), id).first->second;
+  std::map<Shape, ValueId> known;
+  const auto reuse = [&](ValueId id) {
+    const Shape key = producer(id) != nullptr && state(id).uses > 0 ? identity_of(*this, *producer(id)) : Shape();
+    if (key.empty()) return;
+    ValueId& first = known.emplace(key, id).first->second;
     if ((first = current(first)) == id || state(first).uses == 0) return void(first = id);
     hold(first, state(id).uses);
     release(id, state(id).uses);
@@ -62,7 +82,7 @@ Graph Rewriter::run(Graph source, const Rules& rules) {
           settle(id, rules);
         }
       }
-      reuse_sizes(current(results[0]));
+      reuse(current(results[0]));
     } catch (const Error&) {
       rethrow_at(node.place());
     }

@@ -2,7 +2,9 @@
 
 from collections import Counter
 
+import numpy as np
 import onnx
+
 import onnx_models
 import pytest
 import tensorflow as tf
@@ -59,3 +61,23 @@ def test_dilated_transposed_convolution(rng, stride, groups, pads):
 def test_long_transforms_are_onnx_operators(rng):
     check(lambda x: tf.abs(tf.signal.fft(tf.signal.rfft(x, [2048])[:, :1024])), sample(rng, 2, 100), tolerance=1e-4)
     assert onnx_operators()["DFT"] == 2
+
+
+@pytest.mark.parametrize("steepest", [0.9, 3])
+def test_slopes_per_channel_are_written_as_arithmetic(rng, steepest):
+    slopes = np.float32([-2, 0.1, steepest])
+    written = check(lambda x: tf.nn.relu(x) - slopes * tf.nn.relu(-x), sample(rng, 2, 4, 4, 3))
+    assert written == {"PRELU": 1}
+    assert "PRelu" not in onnx_operators()
+    assert inspect(convert("converted.onnx"))["operators"] == {"PRELU": 1}
+
+
+def test_equal_copies_are_made_once_and_others_are_not_taken_for_them(rng):
+    def build(x):
+        def shifted(start, fill=0.0):
+            return tf.concat([tf.pad(x[:, start : start + 2], [[0, 0], [0, 1]], constant_values=fill), x], 1)
+
+        return [tf.sin(shifted(1)), tf.cos(shifted(1)), tf.sin(shifted(2)), tf.sin(shifted(1, 5.0)) ** 2]
+
+    written = check(build, sample(rng, 2, 5))
+    assert (written["CONCATENATION"], written["POW"]) == (3, 0)

@@ -74,7 +74,13 @@ ValueId expand_binary(Rewriter& r, const Node& node) {
     case FloorDiv:
       if (is_float(type.dtype)) return r.unary(Unary::Floor, r.binary(Div, a, b));
       return r.binary(Div, r.binary(Sub, a, r.binary(FloorMod, a, b)), b);
-    case PRelu:  // ONNX's broadcasts only the slope
+    case PRelu:
+      // With a slope per channel, ONNX Runtime takes several times as long over PRelu as over these.
+      if (r.is_constant(b) && r.type(b).count() > 1 && type.dtype == DataType::Float32) {
+        if (std::ranges::max(to_vector<float>(r[b].constant)) <= 1) return r.binary(Max, a, r.binary(Mul, a, b));
+        return r.binary(Add, r.add(Clamp::relu(), {a}), r.binary(Mul, r.add(Clamp{.high = 0}, {a}), b));
+      }
+      // ONNX's broadcasts only the slope
       if (type.dtype == DataType::Float32 && type.dims == r.type(node.output()).dims) return kNone;
       return expand_prelu(r, node);
     default: return kNone;
