@@ -177,7 +177,7 @@ def test_prelu_whose_slope_is_larger_than_its_input(rng):
     check(lambda x: PRELU["Keras"](x, tf.constant(sample(rng, 3, 5, 4))), sample(rng, 5, 1))
 
 
-@pytest.mark.parametrize(("slope", "operators"), [(0.2, 1), (1.5, 2), (-0.5, 2)])
+@pytest.mark.parametrize(("slope", "operators"), [(0.2, 1), (1.5, 2), (-0.5, 1)])
 def test_leaky_relu_as_a_maximum(x, slope, operators):
     assert check(lambda x: tf.maximum(slope * x, x), x).total() == operators
 
