@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 import onnx
-
 import onnx_models
 import pytest
 import tensorflow as tf
