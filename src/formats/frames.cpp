@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "formats/extraction.h"
+#include "graph/ids.h"
 
 namespace nnferry {
 namespace {
@@ -14,11 +15,6 @@ using enum FrameDialect::Role;
 constexpr int kDeepestNesting = 32;
 
 void rebuild(Graph& graph, const FrameDialect& dialect, int depth);
-
-ValueIds joined(ValueIds first, const ValueIds& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 [[noreturn]] void refuse_stray(const Node& node) {
   refuse("{} belongs to no whole branch or loop; --inputs and --outputs must not cut through one", node.place());

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "graph/ids.h"
 #include "ops/compose.h"
 #include "ops/control.h"
 
@@ -30,11 +31,6 @@ struct Body {
     return std::make_shared<Graph>(b.graph().part(nodes, inputs, results));
   }
 };
-
-ValueIds joined(ValueIds first, const ValueIds& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 /// Opens the sizes that an iteration changes. Returns whether there were any.
 bool widen(Type& carried, Dims& opened, const Type& next) {

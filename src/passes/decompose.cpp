@@ -117,6 +117,11 @@ ValueId expand_clamp(Rewriter& r, const Node& node) {
   return x;
 }
 
+ValueId expand_clamp_unless_relu(Rewriter& r, const Node& node) {
+  const auto* clamp = node.op.as<Clamp>();
+  return clamp == nullptr || *clamp == Clamp::relu() || *clamp == Clamp::relu6() ? kNone : expand_clamp(r, node);
+}
+
 ValueId expand_activation(Rewriter& r, const Node& node) {
   const auto* unary = node.op.as<Unary>();
   const ValueId x = node.inputs[0];

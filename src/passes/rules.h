@@ -40,6 +40,8 @@ ValueId apply_conv_scale(Rewriter& r, const Node& node);
 ValueId split_groups(Rewriter& r, const Node& node);
 /// A Clamp as a maximum and a minimum.
 ValueId expand_clamp(Rewriter& r, const Node& node);
+/// The same, for targets that have Relu and Relu6.
+ValueId expand_clamp_unless_relu(Rewriter& r, const Node& node);
 /// Silu and Softplus, in simpler ops.
 ValueId expand_activation(Rewriter& r, const Node& node);
 /// HardSwish and both Gelus, as the input times a gate.

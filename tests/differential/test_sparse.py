@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import call, sample
+from harness import call, freeze, nnferry, sample
 from text_harness import check_text, words
 
 IDS = np.array([1, 1, 1, 3, 4, 4], np.int32)
@@ -54,6 +54,12 @@ def test_reshape(rng):
         return [list(call("SparseReshape", positions, shape, np.array(new))) for new in ([-1], [2, -1], [2, -1, 3, 2])]
 
     check_text(build, sample(rng, 2, 3, 4), also=[[sample(rng, 6, 1, 2)]])
+
+
+def test_reshape_to_another_count_fails():
+    model = freeze(lambda shape: list(call("SparseReshape", np.int64([[1, 2]]), shape, [2, 2])), [np.int64([2, 3])])
+    np.save("shape.npy", np.int64([2, 3]))
+    assert "another number of elements" in nnferry("run", model.write(), "shape.npy", status=2)
 
 
 def test_filling_empty_rows(rng):

@@ -13,11 +13,6 @@ ValueId split_transposed_groups(Rewriter& r, const Node& node) {
   return node.op.is<Conv>() && node.op.as<Conv>()->transposed ? split_groups(r, node) : kNone;
 }
 
-ValueId expand_other_clamps(Rewriter& r, const Node& node) {
-  const auto* clamp = node.op.as<Clamp>();
-  return clamp == nullptr || *clamp == Clamp::relu() || *clamp == Clamp::relu6() ? kNone : expand_clamp(r, node);
-}
-
 /// GE does not state which of the two forms its Gelu computes. The exact one is spelt with Erf, as exporters do.
 ValueId expand_gelu(Rewriter& r, const Node& node) {
   using enum Binary::Kind;
@@ -30,8 +25,8 @@ ValueId expand_gelu(Rewriter& r, const Node& node) {
 
 Rules target_rules() {
   return cleanup_rules() + Rules{unfold_quantization, expand_scaling, merge_reinterpretations} +
-         Rules{apply_conv_scale,    add_height,  split_transposed_groups,
-               expand_other_clamps, expand_gelu, expand_expectation};
+         Rules{apply_conv_scale,         add_height,  split_transposed_groups,
+               expand_clamp_unless_relu, expand_gelu, expand_expectation};
 }
 
 }  // namespace

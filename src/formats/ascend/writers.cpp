@@ -3,6 +3,7 @@
 
 #include "formats/ascend/export.h"
 #include "formats/ascend/messages.h"
+#include "formats/matching.h"
 #include "ops/cumulate.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
@@ -15,11 +16,6 @@ const std::string kNhwc = "NHWC";
 template <class T>
 bool write_plainly(Export& e) {
   return e.op<T>() != nullptr && e.emit(e.operands());
-}
-
-template <class T>
-bool is_like(const Export& e, const Op& other) {
-  return e.op<T>() != nullptr && other.is<T>() && *e.op<T>() == *other.as<T>();
 }
 
 ValueId scalar(Export& e, int value) { return e.constant(Tensor::scalar<int32_t>(value)); }

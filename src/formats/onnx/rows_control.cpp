@@ -3,6 +3,7 @@
 
 #include "formats/onnx/export.h"
 #include "formats/variables.h"
+#include "graph/ids.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
 
@@ -10,11 +11,6 @@ namespace nnferry::onnx {
 namespace {
 
 using enum Binary::Kind;
-
-ValueIds joined(ValueIds first, std::span<const ValueId> second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 /// A node's operands as its file has them, and its bodies with what they capture.
 class Nested {

@@ -1,6 +1,7 @@
 // How the core ops are written that are no layers.
 #include <algorithm>
 
+#include "formats/matching.h"
 #include "formats/samediff/arrays.h"
 #include "formats/samediff/export.h"
 #include "ops/cumulate.h"
@@ -10,11 +11,6 @@
 
 namespace nnferry::samediff {
 namespace {
-
-template <class T>
-bool is_like(const Export& e, const Op& other) {
-  return e.op<T>() != nullptr && other.is<T>() && *e.op<T>() == *other.as<T>();
-}
 
 Attributes reals(const std::vector<double>& numbers) { return {{kReals, Tensor::of(numbers)}}; }
 Attributes scalar(Export& e, double number) { return {{kScalar, e[e.scalar_like(e.operand(0), number)].constant}}; }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "formats/matching.h"
 #include "formats/tensorflow/export.h"
 #include "ops/image.h"
 #include "ops/shape.h"
@@ -65,12 +66,6 @@ Attributes window_attributes(const Window& window, bool can_dilate) {
   if (!can_dilate) refuse("TensorFlow's CPU kernel for it does not dilate");
   attributes["dilations"] = dilations;
   return attributes;
-}
-
-/// Null unless the node is a convolution of this kind.
-const Conv* conv_of(const Export& e, int rank, bool transposed) {
-  const auto* conv = e.op<Conv>();
-  return conv != nullptr && conv->window.rank() == rank && conv->transposed == transposed ? conv : nullptr;
 }
 
 /// Filters are [window..., inputs per group, outputs].

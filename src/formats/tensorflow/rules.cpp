@@ -46,11 +46,6 @@ ValueId dense_as_matmul(Rewriter& r, const Node& node) {
   return squeeze(r, r.add(MatMul{}, {unsqueeze(r, x, 0), weights}), {0});
 }
 
-ValueId expand_other_clamps(Rewriter& r, const Node& node) {
-  const auto* clamp = node.op.as<Clamp>();
-  return clamp == nullptr || *clamp == Clamp::relu() || *clamp == Clamp::relu6() ? kNone : expand_clamp(r, node);
-}
-
 ValueId expand_other_activations(Rewriter& r, const Node& node) {
   if (const auto* unary = node.op.as<Unary>()) {
     return unary->kind == Unary::Silu ? expand_activation(r, node) : expand_gate(r, node);
@@ -104,7 +99,7 @@ Rules target_rules() {
          Rules{expand_recurrent, unfold_quantization, expand_scaling, merge_reinterpretations} +
          Rules{count_from_start, flatten_other_scatters, sort_after_unique} +
          Rules{apply_conv_scale,         split_off_bias,  add_height,     split_other_groups,
-               put_outputs_last,         dense_as_matmul, unfold_padding, expand_other_clamps,
+               put_outputs_last,         dense_as_matmul, unfold_padding, expand_clamp_unless_relu,
                expand_other_activations, split_off_beta,  drop_idle_node, expand_expectation};
 }
 

@@ -1,5 +1,6 @@
 // Sorted segments, counts, and sparse and ragged tensors.
 #include "formats/tensorflow/operators.h"
+#include "formats/variables.h"
 #include "ops/sparse.h"
 
 namespace nnferry::tensorflow {
@@ -58,7 +59,14 @@ ValueId read_ragged_bincount(Import& n) {
   return bincount(n, 1, rows_from_splits(n.b, as_int32(n, 0)), with_number(n.b, Binary::Sub, size_of(n.b, n[0], 0), 1));
 }
 
-ValueIds read_reshape(Import& n) { return reshape_sparse(n.b, n[0], n[1], n[2]); }
+ValueIds read_reshape(Import& n) {
+  const auto count = [&](ValueId shape) { return n.b.add(Reduce{Reduce::Product, {0}}, {shape}); };
+  ValueIds results = reshape_sparse(n.b, n[0], n[1], n[2]);
+  n.variables.expect(n.b.binary(Binary::Equal, count(n[1]), count(results[1])),
+                     "the new shape has another number of elements");
+  return results;
+}
+
 ValueIds read_fill_empty_rows(Import& n) { return fill_empty_rows(n.b, n[0], n[1], n[2], n[3]); }
 
 ValueId read_matmul(Import& n) {

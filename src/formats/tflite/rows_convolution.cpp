@@ -1,6 +1,7 @@
 // Products with weights.
 #include <algorithm>
 
+#include "formats/matching.h"
 #include "formats/tflite/export.h"
 #include "ops/shape.h"
 #include "passes/quantization.h"
@@ -90,12 +91,6 @@ ValueIds read_matmul(Import& in) {
   // As a dense layer it could not be written again: FULLY_CONNECTED has no int16 weights.
   if (in.b.type(in[1]).dtype == Dtype::Int16) return {computed(in, how, {in[0], in[1]})};
   return {matmul(in.b, in[0], read_weights(in, in[0], in[1]), how, in.declared())};
-}
-
-/// The Conv at hand, if it is of this kind.
-const Conv* conv_of(const Export& e, int rank, bool transposed = false) {
-  const auto* conv = e.op<Conv>();
-  return conv != nullptr && conv->window.rank() == rank && conv->transposed == transposed ? conv : nullptr;
 }
 
 /// The first versions of an operator to take unusual weights. With 0 it has no kernel for them.
