@@ -9,4 +9,5 @@
 #include "nnferry/host.h"
 #include "nnferry/model.h"
 #include "nnferry/operators.h"
+#include "nnferry/quantize.h"
 #include "nnferry/session.h"
