@@ -19,6 +19,9 @@ struct ConvertOptions {
   std::optional<int> opset = {};
   /// For ONNX: whether the weights go into a second file even if the model would stay below 2 GiB.
   bool external_data = false;
+  /// For TFLite: the runtime that must run the file, a release such as "tflite:2.3" or else "tflite-micro". The model
+  /// is rewritten to its operators, or refused with a list of those that it lacks. By default it is the latest release.
+  std::string runtime = {};
 };
 
 struct Conversion {
@@ -33,6 +36,8 @@ struct Conversion {
   Comparison check;
   /// The file beside the output that holds its weights, if there is one.
   std::filesystem::path data_file;
+  /// For "tflite-micro": the size of the arena that the interpreter needs, in bytes.
+  std::optional<int64_t> arena_bytes = {};
 };
 
 /// Writes a simplified model that computes the same. The output appears whole or not at all, and may be the model's own

@@ -8,11 +8,20 @@
 
 namespace nnferry {
 
+/// How quantised operators round.
+enum class Rounding {
+  /// The real result, to the nearest step.
+  Nearest,
+  /// In fixed point, bit for bit as TFLite's reference kernels and so microcontrollers do. Much slower.
+  Reference,
+};
+
 struct SessionOptions {
   /// Caps the threads of one run. 0 means as many as the process has CPUs, within its affinity and quota.
   int threads = 0;
   /// A loop of the model that runs for longer ends the run with an error. 0 means 10 seconds.
   double max_loop_seconds = 0;
+  Rounding rounding = Rounding::Nearest;
 };
 
 /// Where the time of a run goes.

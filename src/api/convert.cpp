@@ -138,6 +138,7 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
   const Model::Impl& source = model.impl();
   require(target.name() == "onnx" || (!options.opset && !options.external_data),
           "--opset and --external-data are for ONNX files, and the output is {}; leave them out", target.name());
+  if (!options.runtime.empty()) refuse("fitting a model to a runtime is not supported");
   AtomicFile file(output);
   DataFile data(output);
   const Sink into_data = [&](std::string_view bytes) { data.write(bytes); };

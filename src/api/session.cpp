@@ -16,6 +16,7 @@ struct Session::Impl {
     require(options.threads >= 0, "the number of threads is {}; give a positive one, or 0 for all CPUs",
             options.threads);
     require(options.max_loop_seconds >= 0, "the limit on loops is {} seconds", options.max_loop_seconds);
+    if (options.rounding != Rounding::Nearest) refuse("reference rounding is not supported");
     at_place(model.impl().place, [&] {
       if (std::optional<Graph> graph = model.impl().lowered_for_any_input(Quantized::Folded))
         only_engine_ = make_engine(*std::move(graph));
