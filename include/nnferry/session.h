@@ -51,6 +51,8 @@ class NNFERRY_API Session {
   /// Inputs and outputs are in the model's order and in its own types: quantised ones are integers.
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
   NamedTensors run(const NamedTensors& inputs) const;
+  /// Runs from the first state, and leaves the session's own as it is. Such runs never take turns.
+  std::vector<Tensor> run_afresh(std::span<const Tensor> inputs) const;
 
   /// Puts the state back to what it was before the first run. A run that fails leaves it as it was.
   void reset() const;

@@ -81,6 +81,10 @@ std::vector<Tensor> Session::run(std::span<const Tensor> inputs) const {
   return at_place(model().impl().place, [&] { return impl_->run(inputs); });
 }
 
+std::vector<Tensor> Session::run_afresh(std::span<const Tensor> inputs) const {
+  return at_place(model().impl().place, [&] { return impl_->engine_for(inputs)->run(inputs); });
+}
+
 NamedTensors Session::run(const NamedTensors& inputs) const {
   InputSlots slots(model());
   for (const auto& [name, tensor] : inputs) slots.fill(model().input_index(name), tensor);

@@ -42,13 +42,21 @@ std::vector<float> numbers_in(const std::string& text, const std::string& option
 
 }  // namespace
 
-Model Arguments::load(const std::string& path) const {
+LoadOptions Arguments::load_options() const {
   LoadOptions options{names_in(inputs), names_in(outputs), {}, signature, expose_state, guess_fused};
   for (const std::string& text : shapes) {
     if (!options.shapes.insert(named_shape(text)).second) throw Error("--shape " + text + ": it has a shape already");
   }
-  Model loaded = Model::load(path, options);
-  for (const std::string& guess : loaded.guesses()) fmt::print(stderr, "guessed: {}\n", harmless(guess));
+  return options;
+}
+
+void print_guesses(const Model& model) {
+  for (const std::string& guess : model.guesses()) fmt::print(stderr, "guessed: {}\n", harmless(guess));
+}
+
+Model Arguments::load(const std::string& path) const {
+  Model loaded = Model::load(path, load_options());
+  print_guesses(loaded);
   return loaded;
 }
 

@@ -30,6 +30,7 @@ struct Arguments {
   bool external_data = false;
   bool json = false, profile = false, no_verify = false;
 
+  LoadOptions load_options() const;
   Model load(const std::string& path) const;
   SessionOptions session_options() const { return {threads, max_loop_seconds}; }
   PictureOptions picture_options() const;
@@ -48,6 +49,7 @@ Status encode_tensors(const Arguments& arguments);
 Status decode_tensors(const Arguments& arguments);
 Status operators(const Arguments& arguments);
 
+void print_guesses(const Model& model);
 /// What was written and left out, and the result of the check.
 void print_conversion(const std::string& output, const Conversion& conversion);
 /// The error of each output, and the verdict.

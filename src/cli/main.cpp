@@ -125,15 +125,17 @@ class CommandLine {
   }
 
   void declare_run() {
-    CLI::App& command = add_command("run", "Run a model once", run,
+    CLI::App& command = add_command("run", "Run a model once, or on each file of a folder", run,
                                     "  nnferry run mobilenet_uint8.tflite cat.jpg --labels labels.txt\n"
                                     "  nnferry run frozen.pb cat.jpg --range -1,1 --labels labels.txt\n"
-                                    "  nnferry run model.tflite ids=ids.npy mask=mask.npy -o results.npz");
+                                    "  nnferry run model.tflite ids=ids.npy mask=mask.npy -o results.npz\n"
+                                    "  nnferry run mobilenet_uint8.tflite photos/ -o results.jsonl");
     add_file(command, "MODEL", arguments_.model, kModelHelp);
-    command.add_option("-o,--output", arguments_.output, "Write the results as .npz, keyed by name")->type_name("FILE");
+    command.add_option("-o,--output", arguments_.output, "Write the results as .npz, or those of a folder as .jsonl")
+        ->type_name("FILE");
     command.add_option("--labels", arguments_.labels, "Print the best five of these classes")->type_name("FILE");
     add_model_options(command);
-    add_input_files(command, "");
+    add_input_files(command, ",\nor a folder of such files");
     add_limits(command);
   }
 
