@@ -45,7 +45,7 @@ class FreeList {
 
 }  // namespace
 
-Aliases::Aliases(const Graph& graph, std::vector<StepPtr>& steps)
+Aliases::Aliases(const Graph& graph, std::vector<StepPtr>& steps, const kernels::Kernels& kernels)
     : parents_(graph.values.size(), {kNone, 0}), shares_(graph.values.size()) {
   const std::vector<int> uses = graph.use_counts();
   std::vector<StepPtr*> writers(graph.values.size());
@@ -70,7 +70,7 @@ Aliases::Aliases(const Graph& graph, std::vector<StepPtr>& steps)
       if (in_place.back()) put(owner, node.output(), offset);
       offset += graph.type(id).bytes() / split.outer;
     }
-    *writers[node.output()] = concat_step(graph, node, in_place);
+    *writers[node.output()] = concat_step(graph, node, kernels, in_place);
   }
   std::erase(steps, nullptr);
 }

@@ -9,7 +9,7 @@ namespace nnferry {
 class Aliases {
  public:
   /// Has steps write straight into the concats that they feed, and drops those concats' copies.
-  Aliases(const Graph& graph, std::vector<StepPtr>& steps);
+  Aliases(const Graph& graph, std::vector<StepPtr>& steps, const kernels::Kernels& kernels);
 
   struct Place {
     ValueId owner;  ///< Lies within no other value.

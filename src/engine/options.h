@@ -14,6 +14,7 @@ struct EngineOptions {
   Runs runs = Runs::Many;
   const kernels::Kernels* kernels = nullptr;  ///< By default the best that the CPU has.
   double max_loop_seconds = 0;                ///< 0 means the default.
+  bool bf16 = false;  ///< Whether float products may round their factors to bfloat16, where the CPU is faster so.
 };
 
 }  // namespace nnferry

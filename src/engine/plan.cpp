@@ -9,7 +9,7 @@ namespace nnferry {
 
 Plan::Plan(Graph graph, const EngineOptions& options, WeightStore& weights) : graph_(std::move(graph)) {
   std::vector<StepPtr> steps = select_steps(graph_, options, weights);
-  const Aliases aliases(graph_, steps);
+  const Aliases aliases(graph_, steps, *options.kernels);
   const size_t count = graph_.values.size();
   const std::vector<int> uses = graph_.use_counts();
   std::vector<bool> may_window(count);

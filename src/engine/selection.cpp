@@ -4,6 +4,8 @@
 
 #include "engine/prepare.h"
 #include "engine/recurrence.h"
+#include "ops/elementwise.h"
+#include "ops/image.h"
 
 namespace nnferry {
 namespace {
@@ -16,6 +18,16 @@ StepPtr best_step(const Site& site) {
     if (StepPtr step = make(site)) return step;
   }
   return plain_step(site);
+}
+
+std::vector<bool> rectified_values(const Graph& graph) {
+  std::vector<bool> is_rectified(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    const auto* clamp = node.op.as<Clamp>();
+    const bool keeps_zeros = node.op.is_view() || node.op.moves_elements() || node.op.is<Pool>();
+    is_rectified[node.output()] = clamp != nullptr ? clamp->low == 0 : keeps_zeros && is_rectified[node.inputs[0]];
+  }
+  return is_rectified;
 }
 
 }  // namespace
@@ -33,13 +45,15 @@ std::vector<StepPtr> select_steps(const Graph& graph, const EngineOptions& optio
       if (id != kNone && uses[id] == 1) sole_readers[id] = &node;
     }
   }
+  const std::vector<bool> is_rectified = rectified_values(graph);
+  const bool bf16 = options.bf16 && options.kernels->multiply_bf16 != nullptr;
   // A step runs in the place of the last node that it takes in, by when all that it reads is there.
   std::vector<StepPtr> waiting(graph.values.size()), steps;
   std::vector<bool> taken(graph.values.size());
   for (const Node& node : graph.nodes) {
     if (!taken[node.output()] && !node.op.is_view() && graph.type(node.output()).count() > 0) {
       StepPtr step = at_place(node.place(), [&] {
-        return best_step({graph, node, *options.kernels, options.runs, weights, sole_readers});
+        return best_step({graph, node, *options.kernels, options.runs, weights, sole_readers, is_rectified, bf16});
       });
       for (ValueId id = node.output(); id != step->output;) {
         const Node& next = *sole_readers[id];

@@ -16,6 +16,9 @@ struct Site {
   WeightStore& weights;
   /// By ValueId: the node that reads it, if only one does, once, and it is no output of the graph.
   const std::vector<const Node*>& sole_readers;
+  /// By ValueId: whether a ReLU has left zeros in it.
+  const std::vector<bool>& is_rectified;
+  bool bf16;  ///< As in EngineOptions, if the kernels can.
 
   const Type& input(int index = 0) const { return graph.type(node.inputs[index]); }
   const Type& output() const { return graph.type(node.output()); }
@@ -43,7 +46,8 @@ StepPtr copy_step(const Site& site);
 StepPtr plain_step(const Site& site);
 
 /// The copy of a Concat, without the operands that are in their place already. Null if that leaves none.
-StepPtr concat_step(const Graph& graph, const Node& node, const std::vector<bool>& in_place);
+StepPtr concat_step(const Graph& graph, const Node& node, const kernels::Kernels& kernels,
+                    const std::vector<bool>& in_place);
 
 /// Steps for all nodes but views and empty results, in an order in which they can run.
 std::vector<StepPtr> select_steps(const Graph& graph, const EngineOptions& options, WeightStore& weights);

@@ -1,6 +1,8 @@
 #include "engine/weights.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 namespace nnferry {
@@ -36,7 +38,18 @@ void pack_floats(const WeightMatrix& w, const PanelLayout& layout, float* __rest
         }
       }
     }
-    to += layout.stretch * width;
+    to += round_up(layout.stretch, layout.fold) * width;
+  }
+}
+
+/// For an even stretch. Two floats side by side become one word.
+void pack_bf16(const WeightMatrix& w, PanelLayout layout, uint16_t* __restrict to) {
+  layout.fold = 2;
+  std::vector<float> floats(layout.stretch_starts.size() * layout.stretch * layout.padded_outputs);
+  pack_floats(w, layout, floats.data());
+  for (const float value : floats) {
+    const auto bits = std::bit_cast<uint32_t>(value);
+    *to++ = static_cast<uint16_t>(std::isnan(value) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
   }
 }
 
@@ -80,12 +93,23 @@ int32_t WeightMatrix::signed_byte(int64_t k, int64_t output) const {
 }
 
 int64_t PanelLayout::bytes(const WeightMatrix& weights) const {
-  return std::ssize(stretch_starts) * (weights.is_float() ? 4 * stretch : round_up(stretch, 4)) * padded_outputs;
+  const int64_t per_output = bf16                 ? 2 * stretch
+                             : weights.is_float() ? 4 * round_up(stretch, fold)
+                                                  : round_up(stretch, 4);
+  return std::ssize(stretch_starts) * per_output * padded_outputs;
 }
 
 void pack_panel(const WeightMatrix& weights, const PanelLayout& layout, std::byte* to, int32_t* sums) {
+  if (layout.bf16) return pack_bf16(weights, layout, reinterpret_cast<uint16_t*>(to));
   weights.is_float() ? pack_floats(weights, layout, reinterpret_cast<float*>(to))
                      : pack_bytes(weights, layout, reinterpret_cast<int8_t*>(to), sums);
+}
+
+bool all_finite(const std::byte* floats, int64_t bytes) {
+  uint32_t overflows = 0;  // of the exponent plus 1
+  for (const uint32_t bits : std::span(reinterpret_cast<const uint32_t*>(floats), bytes / 4))
+    overflows |= (bits & 0x7f800000) + 0x00800000;
+  return overflows >> 31 == 0;
 }
 
 WeightStore::WeightStore(const Graph& graph) {
@@ -110,8 +134,8 @@ std::shared_ptr<const PackedWeights> WeightStore::get(const WeightMatrix& weight
     unused_ = Buffer::zeros(std::max<size_t>(size, expected_bytes_ + expected_bytes_ / 4));
     expected_bytes_ /= 4;
   }
-  auto fresh =
-      std::make_shared<PackedWeights>(PackedWeights{unused_.slice(0, size), {}, {weights.values, weights.scale}});
+  auto fresh = std::make_shared<PackedWeights>(
+      PackedWeights{unused_.slice(0, size), {}, false, {weights.values, weights.scale}});
   unused_ = unused_.slice(size, unused_.size() - size);
   pack(*fresh);
   entry = fresh;

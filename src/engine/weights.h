@@ -33,6 +33,7 @@ struct PanelLayout {
   std::vector<int64_t> stretch_starts;
   int64_t stretch;
   int fold = 1;
+  bool bf16 = false;
 
   int64_t bytes(const WeightMatrix& weights) const;
 };
@@ -40,9 +41,13 @@ struct PanelLayout {
 /// Writes a panel as MatrixProduct describes it. For 8 bits, adds each output's weights up in `sums`.
 void pack_panel(const WeightMatrix& weights, const PanelLayout& layout, std::byte* to, int32_t* sums);
 
+/// Of packed floats.
+bool all_finite(const std::byte* floats, int64_t bytes);
+
 struct PackedWeights {
   Buffer bytes;
   std::vector<int32_t> sums;
+  bool is_finite = false;       ///< Only where a step needs to know.
   std::vector<Tensor> sources;  ///< Kept alive, since their addresses identify this packing.
 };
 

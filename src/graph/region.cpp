@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <span>
 
-#include "graph/arithmetic.h"
+#include "graph/region_parts.h"
 
 namespace nnferry {
 namespace {
@@ -51,6 +50,8 @@ void copy_runs(const std::byte* from, std::byte* to, Axis rows, int64_t bytes) {
   copy_short_runs<1>(from, to, rows, bytes);
 }
 
+}  // namespace
+
 void copy_matrix(const std::byte* from, std::byte* to, Axis rows, Axis columns, int64_t size) {
   rows = {rows.size, rows.from * size, rows.to * size};
   columns = {columns.size, columns.from * size, columns.to * size};
@@ -67,37 +68,6 @@ void copy_matrix(const std::byte* from, std::byte* to, Axis rows, Axis columns, 
     default: return copy_items<16>(from, to, rows, columns);
   }
 }
-
-struct Copier {
-  int64_t size;
-  const std::byte* input;
-  std::byte* output;
-  int64_t first, last;
-
-  void copy(Axis outer, std::span<const Axis> inner, int64_t from, int64_t to) const {
-    int64_t reach = 0;  // from the first element of one step along `outer` to its last
-    for (const Axis& axis : inner) reach += (axis.size - 1) * axis.to;
-    const int64_t begin = std::max<int64_t>(0, ceil_div(first - to - reach, outer.to));
-    const int64_t end = std::min(outer.size, ceil_div(last - to, outer.to));
-    for (int64_t i = begin; i < end;) {
-      const int64_t source = from + i * outer.from, target = to + i * outer.to;
-      const int64_t whole = target < first ? 0 : std::min(end, ceil_div(last - to - reach, outer.to)) - i;
-      if (inner.empty()) {
-        return copy_matrix(input + source * size, output + target * size, {1, 0, 0}, {end - i, outer.from, outer.to},
-                           size);
-      }
-      if (inner.size() == 1 && whole > 0) {
-        copy_matrix(input + source * size, output + target * size, {whole, outer.from, outer.to}, inner[0], size);
-        i += whole;
-      } else {
-        copy(inner[0], inner.subspan(1), source, target);
-        ++i;
-      }
-    }
-  }
-};
-
-}  // namespace
 
 Region Region::merged() const {
   Region result{input, from, to, {}};
@@ -117,8 +87,10 @@ Region Region::merged() const {
 
 void copy_region(const Region& region, size_t element_size, const std::byte* input, std::byte* output, int64_t first,
                  int64_t last) {
-  const Copier copier{static_cast<int64_t>(element_size), input, output, first, last};
-  copier.copy(region.axes[0], std::span(region.axes).subspan(1), region.from, region.to);
+  const auto size = static_cast<int64_t>(element_size);
+  each_matrix(region, first, last, [&](int64_t from, int64_t to, Axis rows, Axis columns) {
+    copy_matrix(input + from * size, output + to * size, rows, columns, size);
+  });
 }
 
 }  // namespace nnferry

@@ -51,46 +51,63 @@ struct Patches {
   int64_t count, width, pixel, row;
   const int64_t* taps;
   int64_t tap_count;
-  int64_t depth;  ///< An 8-bit product reads on to a multiple of 4.
+  int64_t depth;  ///< A product reads on to the end of a group.
 };
 
+/// The most pixels that the matrix kernel computes at once.
+inline constexpr int kTilePixels = 8;
+
 /// Patches times a panel of weights, packed as [tap][depth / group][column][group], with the columns padded to whole
-/// vectors. For 8 bits a group is 4. For floats it is `fold`.
+/// vectors and the depth to whole groups. A group is 4 for 8 bits, 2 for bfloat16, and `fold` for floats.
 struct MatrixProduct {
   Patches patches;
   const std::byte* weights;
   int64_t first_channel, columns;
-  /// 1, or 2 or 4 for a narrow float panel: each column then has that many lanes, which share out a depth that they
-  /// divide, and the panel is 1 or 3 vectors wide.
+  /// A narrow float panel gives each column several lanes, which share out the depth: 2 or 4 in up to three vectors,
+  /// or more in one. Where its columns are whole pixels, bias and slopes must repeat for kTilePixels of them.
   int fold;
   const int32_t* pixel_bias;  ///< For 8-bit weights with a zero point, else null.
   Channels channels;
   Target target;  ///< Of channel 0.
 };
 
-/// One output row of a float depthwise convolution. Weights are [channel / lanes][tap][lane].
-struct DepthwiseRow {
-  const std::byte* input;  ///< The first input row under the window that is not padding.
-  int64_t input_row, rows;
+/// The scratch that `multiply_nonzeros` needs.
+inline constexpr int64_t kNonzeroScratchBytes = 128 << 10;
+
+/// One or two output rows of a float depthwise convolution. Weights are [channel / lanes][tap][lane].
+struct DepthwiseRows {
+  const std::byte* input;  ///< The top of the first row's window, which may lie in the padding.
+  int64_t input_row, input_pixel;
+  int64_t first_line, end_line;  ///< The input rows from there on that are under a window, and no padding.
+  int64_t rows;                  ///< Two only if the second window lies one input row lower.
   int64_t input_width, output_width, channels;
-  int64_t size, stride, dilation, before;  ///< Of the window, along the row.
-  const float* weights;                    ///< Of the first tap in the row at `input`.
-  int64_t tap_count;
-  const float* bias;
+  int64_t height, size, stride, dilation, before;  ///< Of the window: its height, and the rest along the row.
+  const float *weights, *bias;
   Target target;
+  int64_t output_row, residual_row;
 };
 
-/// One output row of an 8-bit depthwise convolution, over input whose elements are `interleave`d rows.
-/// The row is taken as a flat array in which the weights repeat every `period` elements: several pixels, where that
-/// fills the vectors. Weights are [element / lanes][tap][lane][4], and a "pixel" of the target is one period.
+/// One output row of an 8-bit depthwise convolution, from padded input. The row is taken as a flat array in which the
+/// weights repeat every `period` elements: several pixels, where that fills the vectors. Those are a "pixel" of the
+/// target, which takes no residual. Each vector of bytes has four vectors of sums, in the order that `zipped` gives.
+/// Weights are [vector of bytes][tap / 4][set][4 * lanes sums][tap % 4], and their sets add up.
 struct DepthwiseBytes {
-  const std::byte* input;
+  const std::byte* input;  ///< May be read up to a vector past the last element.
   int64_t input_period;
-  const int64_t* taps;
-  int64_t tap_count, period, count;
+  const int64_t* taps;      ///< Padded to a multiple of 4.
+  int64_t tap_count, sets;  ///< One or two sets.
+  int64_t period, count;
   const std::byte* weights;
   Channels channels;
   Target target;
+};
+
+/// `rows` runs of `bytes`.
+struct Rectangle {
+  const std::byte* from;
+  int64_t from_row;
+  std::byte* to;
+  int64_t to_row, rows, bytes;
 };
 
 /// Besides 0 and infinity, Winograd's transforms evaluate at plus and minus these. They give smaller rounding errors
@@ -131,12 +148,19 @@ struct Sample {
   float weight;
 };
 
-/// One output row of a bilinear resize.
+/// The first half of a bilinear resize: one input row, sampled at the output's columns, as floats.
 struct ResizeRow {
-  const std::byte *top, *bottom;
-  float weight;
+  const std::byte* input;
   const Sample* columns;
   int64_t width, channels;
+  float* output;  ///< May be written up to a vector past its end.
+};
+
+/// The second half: `runs` runs of `size` results between two such rows, each a "pixel" of the target.
+struct MixRows {
+  const float *top, *bottom;
+  float weight;
+  int64_t runs, size;
   Affine input;
   Target target;
 };
@@ -165,6 +189,7 @@ struct TypedKernels {
   void (*multiply)(const MatrixProduct&);
   void (*pool)(const PoolRow&);
   void (*resize)(const ResizeRow&);
+  void (*mix_rows)(const MixRows&);
   void (*binary)(const BinaryRows&);
 };
 
@@ -180,11 +205,18 @@ struct Kernels {
 
   void (*winograd_input)(const WinogradInput&);
   void (*winograd_output)(const WinogradOutput&);
-  void (*depthwise)(const DepthwiseRow&);
+  /// As `floats.multiply` and with the same results, on finite weights in 6 to 12 vectors, which are panels of `width`
+  /// vectors. It leaves out the zeros of the patches, or returns false and does nothing if they are too few.
+  bool (*multiply_nonzeros)(const MatrixProduct&, int width, std::byte* scratch);
+  /// Null unless the CPU has a product of bfloat16, which `to_bf16` then rounds floats to.
+  void (*multiply_bf16)(const MatrixProduct&);
+  void (*to_bf16)(const float* in, int64_t size, uint16_t* out);
+  void (*depthwise)(const DepthwiseRows&);
   void (*depthwise_bytes)(const DepthwiseBytes&);
-  /// out[4 * i + k] = rows[k][i]. Bytes for k past `row_count` are arbitrary.
-  void (*interleave)(const uint8_t* const* rows, int row_count, int64_t size, uint8_t* out);
-  /// out[i] = factor * the sum of the bytes of patch i.
+  void (*copy)(const Rectangle&);
+  /// Rows of 4-byte elements become columns.
+  void (*transpose)(const Rectangle&);
+  /// out[i] = factor * the sum of the bytes of patch i. Writes on to the end of a vector.
   void (*sum_patches)(const Patches&, int32_t factor, int32_t* out);
 
   void (*recurrent_cells)(const RecurrentCells&);

@@ -16,8 +16,8 @@ bool ConvStep::serves(const Site& site) {
   return is_constant && (!site.input().quantized() || has_byte_weights(*conv, site.graph.operands(site.node.inputs)));
 }
 
-ConvStep::ConvStep(const Site& site, int64_t merged_pixels)
-    : FusedStep(site, {.channels = true, .residual = true}),
+ConvStep::ConvStep(const Site& site, int64_t merged_pixels, bool takes_residual)
+    : FusedStep(site, {.channels = true, .residual = takes_residual}),
       kernels_(site.kernels),
       conv_(*site.node.op.as<Conv>()),
       merged_pixels_(merged_pixels),
@@ -27,7 +27,24 @@ ConvStep::ConvStep(const Site& site, int64_t merged_pixels)
       input_zero_(is_float_ ? 0 : static_cast<int32_t>(site.input().quantization.zero_points[0])) {
   const Type& swept = conv_.transposed ? site.input() : site.output();
   operations = 2 * swept.count() / swept.dims.back().value() * weights_.values.size();
-  if (merged_pixels > 1) merge_pixels();
+  if (merged_pixels > 1) conv_.transposed ? merge_transposed_pixels() : merge_pixels();
+}
+
+void ConvStep::merge_transposed_pixels() {
+  const int64_t inputs = plane_.in.channels, depth = plane_.down.size * inputs;
+  const std::vector<float> scales =
+      weights_.scale ? to_vector<float>(weights_.scale) : std::vector<float>(channels_, 1);
+  std::vector<float> wide;
+  for (int64_t output = 0; output < merged_pixels_ * channels_; ++output) {
+    for (int64_t k = 0; k < depth; ++k) {
+      const int64_t c = output % channels_, tap = k / inputs * merged_pixels_ + output / channels_;
+      const int64_t at = (tap * inputs + k % inputs) * weights_.depth_step + c * weights_.output_step;
+      wide.push_back(weights_.values.values<float>()[at] * scales[c]);
+    }
+  }
+  weights_ = WeightMatrix(Conv{}, Tensor::of(wide, {merged_pixels_ * channels_, depth}), {});
+  plane_.across = {};
+  plane_.out.width /= merged_pixels_;
 }
 
 void ConvStep::merge_pixels() {

@@ -17,8 +17,9 @@ class ConvStep : public FusedStep {
 
  protected:
   /// Takes `merged_pixels` neighbours of an output row as one pixel with that many times the channels, under one
-  /// wider window. For 8 bits only: the weights gain zeros, which would spread an infinity.
-  explicit ConvStep(const Site& site, int64_t merged_pixels = 1);
+  /// wider window. That is for 8 bits only: the weights gain zeros, which would spread an infinity. In a transposed
+  /// convolution of floats, they are the neighbours that one input pixel alone gives.
+  explicit ConvStep(const Site& site, int64_t merged_pixels = 1, bool takes_residual = true);
 
   /// Bias and scales in the form that the kernels take.
   class ChannelData {
@@ -42,6 +43,7 @@ class ConvStep : public FusedStep {
 
  private:
   void merge_pixels();
+  void merge_transposed_pixels();
 };
 
 }  // namespace nnferry

@@ -1,58 +1,101 @@
 // Convolutions with one input channel per output channel.
 #include <cstring>
-#include <numeric>
 
 #include "engine/steps/conv_step.h"
 
 namespace nnferry {
 namespace {
 
+/// How many pixels to take as one, so that their channels fill vectors of `lanes` clearly better. A row must hold
+/// several.
+int64_t pixels_that_fill(int64_t channels, int64_t lanes, int64_t most) {
+  const auto waste = [&](int64_t pixels) {
+    return static_cast<double>(round_up(pixels * channels, lanes)) / static_cast<double>(pixels * channels);
+  };
+  int64_t best = 1;
+  for (int64_t pixels = 2; pixels <= most; pixels *= 2) {
+    if (waste(pixels) < 0.87 * waste(best)) best = pixels;
+  }
+  return best;
+}
+
 class FloatDepthwiseStep : public ConvStep {
  public:
   explicit FloatDepthwiseStep(const Site& site) : ConvStep(site), bias_(channel_data(site, nullptr)) {
+    const auto& [in, out, down, across] = plane_;
     const int64_t lanes = kernels_.lanes, taps = weights_.depth;
-    kernel = message("depthwise f32 {}x{}", plane_.down.size, plane_.across.size);
-    weight_bytes = 4 * taps * round_up(channels_, lanes);
-    packed_ = site.weights.get(weights_, {}, weight_bytes, [&](PackedWeights& packed) {
-      for (int64_t c = 0; c < channels_; c += lanes) {
-        pack_panel(weights_, {c, std::min(lanes, channels_ - c), lanes, {0}, taps}, packed.bytes.data() + 4 * c * taps,
-                   nullptr);
+    // Where no window reaches into the padding, neighbours are one pixel with their channels side by side.
+    const int64_t inner_width = std::min(out.width - across.before, in.width - across.span() + 1);
+    together_ = across.stride == 1 ? pixels_that_fill(channels_, lanes, std::min(lanes, inner_width / 8)) : 1;
+    inner_ = {across.before, across.before + inner_width / together_ * together_};
+    bias_.repeat(channels_, together_);
+    repeat_slopes(together_);
+    kernel = message("depthwise f32 {}x{}", down.size, across.size);
+    if (together_ > 1) kernel += message(", {} pixels side by side", together_);
+    weight_bytes = 4 * taps * round_up(together_ * channels_, lanes);
+    packed_ = site.weights.get(weights_, {together_}, weight_bytes, [&](PackedWeights& packed) {
+      for (int64_t e = 0, count = 0; e < together_ * channels_; e += count) {
+        count = std::min(lanes - e % lanes, channels_ - e % channels_);
+        pack_panel(weights_, {e % channels_, count, lanes, {0}, taps},
+                   packed.bytes.data() + 4 * (e / lanes * lanes * taps + e % lanes), nullptr);
       }
     });
   }
 
+  bool spread_output(int64_t pixel_bytes) override { return together_ == 1 && ConvStep::spread_output(pixel_bytes); }
+
   void run(const Frame& frame, Interval rows, Interval /*slices*/) const override {
     const auto& [in, out, down, across] = plane_;
-    const int64_t row_bytes = 4 * in.width * channels_;
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const Interval taps = plane_.taps_inside(row % out.height);
-      const int64_t top = row / out.height * in.height + down.source(row % out.height, taps.begin);
-      const float* weights =
-          reinterpret_cast<const float*>(packed_->bytes.data()) + taps.begin * across.size * kernels_.lanes;
-      kernels_.depthwise({frame[inputs[0]] + top * row_bytes, down.dilation * row_bytes, taps.size(), in.width,
-                          out.width, channels_, across.size, across.stride, across.dilation, across.before, weights,
-                          weights_.depth, bias_.floats.data(), target(frame, row * out.width)});
+    const int64_t pixel = 4 * channels_, row_bytes = in.width * pixel;
+    for (int64_t row = rows.begin, count = 0; row < rows.end; row += count) {
+      const int64_t y = row % out.height;
+      Interval lines = plane_.taps_inside(y);
+      count = down.stride == 1 && down.dilation == 1 && row + 1 < rows.end && y + 1 < out.height ? 2 : 1;
+      if (count == 2)
+        lines = {std::max<int64_t>(0, -down.source(y, 0)), std::min(down.size + 1, in.height - down.source(y, 0))};
+      const std::byte* top = frame[inputs[0]] + (row / out.height * in.height + down.source(y, 0)) * row_bytes;
+      const auto compute = [&](Interval columns, int64_t together) {
+        if (columns.size() == 0) return;
+        kernels::Target to = target(frame, row * out.width + columns.begin);
+        to.output_pixel *= together;
+        to.residual_pixel *= together;
+        kernels_.depthwise({top, down.dilation * row_bytes, pixel, lines.begin, lines.end, count, in.width,
+                            columns.size() / together, together * channels_, down.size, across.size,
+                            together * across.stride, across.dilation, -across.source(columns.begin, 0),
+                            reinterpret_cast<const float*>(packed_->bytes.data()), bias_.floats.data(), to,
+                            out.width * output_pixel_, out.width * pixel});
+      };
+      if (together_ == 1) {
+        compute({0, out.width}, 1);
+        continue;
+      }
+      compute({0, inner_.begin}, 1);
+      compute(inner_, together_);
+      compute({inner_.end, out.width}, 1);
     }
   }
 
  private:
   ChannelData bias_;
+  int64_t together_;
+  Interval inner_;  ///< The columns that go together.
   std::shared_ptr<const PackedWeights> packed_;
 };
 
-/// For each output row, interleaves the input rows under it, four to a sheet, and runs along the sheets.
+/// Copies each input row once, with its padding, into a ring of as many rows as the window spans. Where pixels go
+/// together under a stride, the copy deals them out, so that those under one tap are neighbours.
 class ByteDepthwiseStep : public ConvStep {
  public:
-  explicit ByteDepthwiseStep(const Site& site)
-      : ConvStep(site), padding_row_(plane_.in.width * channels_, input_zero_) {
+  explicit ByteDepthwiseStep(const Site& site) : ConvStep(site, 1, false), vector_bytes_(int64_t{4} * kernels_.lanes) {
     const auto& [in, out, down, across] = plane_;
     kernel = message("depthwise u8 {}x{}", down.size, across.size);
-    const int64_t filling = kernels_.lanes / std::gcd<int64_t>(channels_, kernels_.lanes);
-    pixels_per_period_ = across.stride == 1 && out.width >= 4 * filling ? filling : 1;
-    // The data starts on a cache line, and a vector may be read from the last element on.
-    lead_bytes_ = round_up(4 * across.before * channels_, 64);
-    sheet_bytes_ = lead_bytes_ + round_up(4 * ((in.width + across.after) * channels_ + kVectorSlack), 64);
-    scratch_bytes = ceil_div(down.size, 4) * sheet_bytes_;
+    together_ = pixels_that_fill(channels_, vector_bytes_, std::min(vector_bytes_, out.width));
+    // Dealing costs about what a vector that is a quarter empty does.
+    if (across.stride > 1 && 4 * channels_ >= 3 * round_up(channels_, vector_bytes_)) together_ = 1;
+    hands_ = together_ > 1 ? across.stride : 1;
+    lead_bytes_ = round_up(ceil_div(across.before, hands_) * channels_, 64);  // the data starts on a cache line
+    hand_bytes_ = lead_bytes_ + round_up(ceil_div(in.width + across.after, hands_) * channels_, 64);
+    scratch_bytes = down.span() * hands_ * hand_bytes_ + vector_bytes_;
 
     // Less their zero point, weights need 9 bits. They are then the sum of several sets, each of which fits in 8.
     std::vector<int32_t> centred(weights_.depth * channels_);
@@ -61,80 +104,105 @@ class ByteDepthwiseStep : public ConvStep {
       for (int64_t c = 0; c < channels_; ++c) centred[k * channels_ + c] = weights_.signed_byte(k, c) - zero_point;
     }
     const auto [lowest, highest] = std::ranges::minmax(centred);
-    const int64_t sets = std::max({int64_t{1}, ceil_div(-lowest, 128), ceil_div(highest, 127)});
-    for (int64_t tap = 0; tap < sets * ceil_div(down.size, 4) * across.size; ++tap) {
-      const int64_t sheet = tap / across.size % ceil_div(down.size, 4);
-      taps_.push_back(sheet * sheet_bytes_ + lead_bytes_ + 4 * across.source(0, tap % across.size) * channels_);
+    sets_ = lowest >= -128 && highest <= 127 ? 1 : 2;
+    tap_count_ = weights_.depth * (highest > 2 * 127 ? 2 : 1);  // a third set takes each tap again
+    for (int64_t top = 0; top < down.span(); ++top) {
+      for (int64_t tap = 0; tap < round_up(tap_count_, 4); ++tap) {
+        const int64_t k = tap % weights_.depth, x = across.source(0, k % across.size);
+        const int64_t line = (top + k / across.size * down.dilation) % down.span(),
+                      hand = (x % hands_ + hands_) % hands_;
+        taps_.push_back((line * hands_ + hand) * hand_bytes_ + lead_bytes_ + (x - hand) / hands_ * channels_);
+      }
     }
-    weight_bytes = 4 * std::ssize(taps_) * round_up(pixels_per_period_ * channels_, kernels_.lanes);
-    const Shape identity{pixels_per_period_, across.size, weights_.signed_zero_point()};
-    packed_ =
-        site.weights.get(weights_, identity, weight_bytes, [&](PackedWeights& packed) { pack(centred, sets, packed); });
-    channel_data_ = channel_data(
+    weight_bytes = sets_ * round_up(tap_count_, 4) * round_up(together_ * channels_, vector_bytes_);
+    packed_ = site.weights.get(weights_, {together_, zero_point}, weight_bytes,
+                               [&](PackedWeights& packed) { pack(centred, packed); });
+    const ChannelData plain = channel_data(
         site, [&](int64_t c) { return int64_t{kernels_.activation_shift - input_zero_} * packed_->sums[c]; });
-    channel_data_.repeat(channels_, pixels_per_period_);
+    channel_data_.floats.resize(round_up(together_ * channels_, vector_bytes_));
+    channel_data_.sums.resize(channel_data_.floats.size());
+    each_element([&](int64_t c, int64_t vector, int64_t lane) {
+      channel_data_.floats[vector + lane] = plain.floats[c];
+      channel_data_.sums[vector + lane] = plain.sums[c];
+    });
   }
 
-  bool spread_output(int64_t pixel_bytes) override {
-    return pixels_per_period_ == 1 && ConvStep::spread_output(pixel_bytes);
-  }
+  bool spread_output(int64_t pixel_bytes) override { return together_ == 1 && ConvStep::spread_output(pixel_bytes); }
 
   void run(const Frame& frame, Interval rows, Interval /*slices*/) const override {
     const auto& [in, out, down, across] = plane_;
-    const int64_t row_bytes = in.width * channels_, sheets = ceil_div(down.size, 4);
-    for (int64_t sheet = 0; sheet < sheets; ++sheet) {
-      std::byte* start = frame.scratch + sheet * sheet_bytes_;
-      std::memset(start, input_zero_, lead_bytes_);
-      std::memset(start + lead_bytes_ + 4 * row_bytes, input_zero_, sheet_bytes_ - lead_bytes_ - 4 * row_bytes);
+    const int64_t span = down.span(), period = together_ * channels_, line_bytes = hands_ * hand_bytes_;
+    const int64_t data_end = lead_bytes_ + in.width / hands_ * channels_;
+    for (std::byte* hand = frame.scratch; hand < frame.scratch + span * line_bytes; hand += hand_bytes_) {
+      std::memset(hand, input_zero_, lead_bytes_);
+      std::memset(hand + data_end, input_zero_, hand_bytes_ - data_end);
     }
-    const auto* input = reinterpret_cast<const uint8_t*>(frame[inputs[0]]);
+    int64_t image = rows.begin / out.height, y = rows.begin % out.height;
+    int64_t top_slot = 0, held = 0;  // how many lines of the window the ring has
     for (int64_t row = rows.begin; row < rows.end; ++row) {
-      for (int64_t sheet = 0; sheet < sheets; ++sheet) {
-        std::array<const uint8_t*, 4> lines{};
-        const int count = static_cast<int>(std::min<int64_t>(4, down.size - 4 * sheet));
-        for (int k = 0; k < count; ++k) {
-          const int64_t y = down.source(row % out.height, 4 * sheet + k);
-          lines[k] =
-              y < 0 || y >= in.height ? padding_row_.data() : input + (row / out.height * in.height + y) * row_bytes;
-        }
-        kernels_.interleave(lines.data(), count, row_bytes,
-                            reinterpret_cast<uint8_t*>(frame.scratch + sheet * sheet_bytes_ + lead_bytes_));
+      for (; held < span; ++held) {
+        const int64_t slot = top_slot + held - (top_slot + held < span ? 0 : span);
+        copy_line(frame, image, down.source(y, 0) + held, frame.scratch + slot * line_bytes);
       }
       kernels::Target to = target(frame, row * out.width);
-      to.output_pixel *= pixels_per_period_;
-      to.residual_pixel *= pixels_per_period_;
-      const int64_t period = pixels_per_period_ * channels_;
-      kernels_.depthwise_bytes({frame.scratch, 4 * period * across.stride, taps_.data(), std::ssize(taps_), period,
+      to.output_pixel *= together_;
+      kernels_.depthwise_bytes({frame.scratch, together_ > 1 ? period : period * across.stride,
+                                &taps_[top_slot * round_up(tap_count_, 4)], tap_count_, sets_, period,
                                 out.width * channels_, packed_->bytes.data(), channel_data_.view(), to});
+      held = std::max<int64_t>(0, span - down.stride);
+      top_slot = (top_slot + down.stride) % span;
+      if (++y == out.height) std::tie(image, y, held) = std::tuple(image + 1, 0, 0);
     }
   }
 
  private:
-  void pack(const std::vector<int32_t>& centred, int64_t sets, PackedWeights& packed) const {
-    const int64_t lanes = kernels_.lanes, width = plane_.across.size, taps = std::ssize(taps_);
-    auto* to = reinterpret_cast<int8_t*>(packed.bytes.data());
-    packed.sums.resize(channels_);
-    std::vector<int32_t> rest(pixels_per_period_ * channels_);
-    for (int64_t k = 0; k < weights_.depth; ++k) {
-      const int64_t y = k / width;
-      for (int64_t c = 0; c < channels_; ++c) packed.sums[c] += centred[k * channels_ + c];
-      for (int64_t p = 0; p < pixels_per_period_; ++p)
-        std::copy_n(&centred[k * channels_], channels_, &rest[p * channels_]);
-      for (int64_t tap = y / 4 * width + k % width; tap < taps; tap += taps / sets) {
-        for (int64_t first = 0; first < std::ssize(rest); first += lanes) {
-          int8_t* vector = to + 4 * (first * taps + tap * lanes) + y % 4;
-          for (int64_t lane = 0; lane < std::min(lanes, std::ssize(rest) - first); ++lane) {
-            vector[4 * lane] = static_cast<int8_t>(std::clamp(rest[first + lane], -128, 127));
-            rest[first + lane] -= vector[4 * lane];
-          }
-        }
+  void copy_line(const Frame& frame, int64_t image, int64_t y, std::byte* line) const {
+    const Plane::Extent& in = plane_.in;
+    if (y < 0 || y >= in.height) {
+      std::memset(line, input_zero_, hands_ * hand_bytes_);
+      return;
+    }
+    const std::byte* from = frame[inputs[0]] + (image * in.height + y) * in.width * channels_;
+    if (hands_ == 1) return kernels_.copy({from, 0, line + lead_bytes_, 0, 1, in.width * channels_});
+    for (int64_t hand = 0; hand < hands_; ++hand) {
+      kernels_.copy({from + hand * channels_, hands_ * channels_, line + hand * hand_bytes_ + lead_bytes_, channels_,
+                     ceil_div(in.width - hand, hands_), channels_});
+    }
+  }
+
+  /// Calls visit(channel, first element of its vector, place among that vector's sums) for the elements of a period.
+  template <class Visitor>
+  void each_element(Visitor visit) const {
+    for (int64_t pixel = 0, e = 0; pixel < together_; ++pixel) {
+      for (int64_t c = 0; c < channels_; ++c, ++e) {
+        const int64_t within = e & (vector_bytes_ - 1);
+        visit(c, e - within, within / 4 % 4 * kernels_.lanes + within / 16 * 4 + within % 4);
       }
     }
   }
 
-  std::vector<uint8_t> padding_row_;
-  int64_t pixels_per_period_, lead_bytes_, sheet_bytes_;
-  std::vector<int64_t> taps_;
+  void pack(const std::vector<int32_t>& centred, PackedWeights& packed) const {
+    packed.sums.resize(channels_);
+    const int64_t sheets = ceil_div(tap_count_, 4);
+    each_element([&](int64_t c, int64_t vector, int64_t lane) {
+      int8_t* to = reinterpret_cast<int8_t*>(packed.bytes.data()) + 4 * (vector * sheets * sets_ + lane);
+      int32_t sum = 0;
+      for (int64_t k = 0; k < weights_.depth; ++k) {
+        int32_t rest = centred[k * channels_ + c];
+        sum += rest;
+        for (int64_t tap = k; tap < tap_count_; tap += weights_.depth) {
+          for (int64_t set = 0; set < sets_; ++set)
+            rest -= to[4 * (tap / 4 * sets_ + set) * vector_bytes_ + tap % 4] =
+                static_cast<int8_t>(std::clamp(rest, -128, 127));
+        }
+      }
+      packed.sums[c] = sum;
+    });
+  }
+
+  const int64_t vector_bytes_;
+  int64_t together_, hands_, lead_bytes_, hand_bytes_, sets_, tap_count_;
+  std::vector<int64_t> taps_;  ///< For each place of the window's top in the ring.
   ChannelData channel_data_;
   std::shared_ptr<const PackedWeights> packed_;
 };

@@ -29,7 +29,9 @@ std::optional<kernels::Arithmetic> arithmetic_of(const Op& op) {
 class BinaryStep : public FusedStep {
  public:
   explicit BinaryStep(const Site& site)
-      : FusedStep(site, {.channels = false, .residual = true}), binary_(site.typed_kernels()->binary) {
+      : FusedStep(site, {.channels = false, .residual = true}),
+        binary_(site.typed_kernels()->binary),
+        copy_(site.kernels.copy) {
     kernel = message("{} {}", site.node.op.name(), is_float_ ? "f32" : "u8");
     Shape shape = site.output().shape();
     if (shape.size() < 4) shape.insert(shape.end() - std::min<int64_t>(1, std::ssize(shape)), shape.empty() ? 2 : 1, 1);
@@ -50,11 +52,11 @@ class BinaryStep : public FusedStep {
       int64_t across = strides.rbegin()[1];
       is_whole_[k] = site.input(k).dims == site.output().dims;
       const bool uniform = !is_whole_[k] && strides.back() == 0 && (channels_ > 1 || across == 0);
-      // A short constant per channel, repeated along the row, fills the vectors.
-      if (const Tensor constant = site.constant(k);
-          constant && constant.size() == channels_ && !uniform && across == 0 && channels_ < 64) {
-        repeated_[k] =
-            Op(Broadcast{}).evaluate(std::array{constant.reshaped({channels_}), Tensor::of(Shape{width, channels_})});
+      // An operand per channel, repeated along the row, fills the vectors and makes one run of it.
+      const bool is_per_channel = !uniform && !is_whole_[k] && across == 0 && width > 1 && strides.back() == 1;
+      if (is_per_channel && repeated_ < 0 && (channels_ < 64 || row_size_ * element_bytes_ <= kLongestRepeat)) {
+        repeated_ = k;
+        scratch_bytes = row_size_ * element_bytes_;
         across = channels_;
       }
       joins &= width == 1 || across == (uniform ? 0 : channels_);
@@ -79,9 +81,15 @@ class BinaryStep : public FusedStep {
   void run(const Frame& frame, Interval rows, Interval /*slices*/) const override {
     kernels::BinaryRows call = call_;
     if (is_flat_) call.size *= rows.size();
+    const std::byte* held = nullptr;
     for (int64_t row = rows.begin; row < (is_flat_ ? rows.begin + 1 : rows.end); ++row) {
       call.a.data = row_of(frame, 0, row);
       call.b.data = row_of(frame, 1, row);
+      if (repeated_ >= 0) {
+        const std::byte* pixel = std::exchange((repeated_ == 0 ? call.a : call.b).data, frame.scratch);
+        const int64_t bytes = channels_ * element_bytes_;
+        if (std::exchange(held, pixel) != pixel) copy_({pixel, 0, frame.scratch, bytes, row_size_ / channels_, bytes});
+      }
       call.target = target(frame, row * row_size_ / channels_);
       binary_(call);
     }
@@ -89,17 +97,19 @@ class BinaryStep : public FusedStep {
 
  private:
   const std::byte* row_of(const Frame& frame, int k, int64_t row) const {
-    if (repeated_[k]) return repeated_[k].buffer().data();
     if (is_whole_[k]) return frame[inputs[k]] + row * row_size_ * element_bytes_;
     return frame[inputs[k]] + strided_offset(row, outer_, outer_strides_[k]) * element_bytes_;
   }
 
+  static constexpr int64_t kLongestRepeat = 8 << 10;
+
   void (*binary_)(const kernels::BinaryRows&);
+  void (*copy_)(const kernels::Rectangle&);
   kernels::BinaryRows call_{};
   Shape outer_;
   int64_t row_size_;
   std::array<Shape, 2> outer_strides_;
-  std::array<Tensor, 2> repeated_;
+  int repeated_ = -1;  ///< Which operand.
   std::array<bool, 2> is_whole_{};
   bool is_flat_;
 };

@@ -101,11 +101,14 @@ class LinearResizeStep : public FusedStep {
  public:
   explicit LinearResizeStep(const Site& site)
       : FusedStep(site, {.channels = true, .residual = true}),
-        resize_(site.typed_kernels()->resize),
+        typed_(*site.typed_kernels()),
         sampling_(site),
         to_output_(input_to_output(site)) {
     kernel = message("bilinear {}", is_float_ ? "f32" : "u8");
     operations *= 6;
+    line_bytes_ = round_up(4 * (std::ssize(sampling_.columns) * channels_ + kVectorSlack), 64);
+    scratch_bytes = 2 * line_bytes_;
+    repeat_slopes(std::ssize(sampling_.columns));
   }
 
   std::optional<Interval> rows_needed(ValueId input, Interval rows) const override {
@@ -113,16 +116,25 @@ class LinearResizeStep : public FusedStep {
   }
 
   void run(const Frame& frame, Interval rows, Interval /*slices*/) const override {
-    const int64_t width = std::ssize(sampling_.columns);
+    const int64_t width = std::ssize(sampling_.columns), runs = output_pixel_ == channels_ * element_bytes_ ? 1 : width;
+    // The two rows of a sample are the same or neighbours, so each has a place by its parity.
+    std::array<int64_t, 2> held{-1, -1};
+    const auto widened = [&](int64_t y) {
+      auto* line = reinterpret_cast<float*>(frame.scratch + y % 2 * line_bytes_);
+      if (std::exchange(held[y % 2], y) != y)
+        typed_.resize({frame[inputs[0]] + y * sampling_.row_bytes, sampling_.columns.data(), width, channels_, line});
+      return line;
+    };
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       const auto [low, high, weight] = sampling_.row(row);
-      resize_({frame[inputs[0]] + low * sampling_.row_bytes, frame[inputs[0]] + high * sampling_.row_bytes, weight,
-               sampling_.columns.data(), width, channels_, to_output_, target(frame, row * width)});
+      typed_.mix_rows({widened(low), widened(high), weight, runs, width * channels_ / runs, to_output_,
+                       target(frame, row * width)});
     }
   }
 
  private:
-  void (*resize_)(const kernels::ResizeRow&);
+  const kernels::TypedKernels& typed_;
+  int64_t line_bytes_;
   Sampling sampling_;
   kernels::Affine to_output_;
 };

@@ -1,74 +1,17 @@
 // Convolutions, transposed convolutions and dense layers on the matrix kernel.
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
+#include "engine/steps/axis_phase.h"
 #include "engine/steps/conv_step.h"
+#include "engine/steps/panels.h"
 
 namespace nnferry {
 namespace {
 
 /// A block of input rows is read again for each panel of weights, so the two should share the second-level cache.
-constexpr int64_t kBlockBytes = 256 << 10, kPanelBytes = 320 << 10;
-
-/// The outputs at first, first + step, ... along one axis, which all see the same taps. A convolution has one such
-/// phase. A transposed one has a phase per stride, each of which is a small convolution.
-struct AxisPhase {
-  int64_t first = 0, step = 1, count = 0;
-  int64_t stride = 1;            ///< Output i of the phase reads the input at i * stride + offsets[t],
-  std::vector<int64_t> offsets;  ///< ascending,
-  std::vector<int64_t> taps;     ///< with the weights of taps[t].
-};
-
-std::vector<AxisPhase> phases_of(const WindowAxis& axis, int64_t outputs, bool transposed) {
-  std::vector<AxisPhase> phases;
-  const int64_t step = transposed ? axis.stride : 1;
-  for (int64_t first = 0; first < std::min(step, outputs); ++first) {
-    AxisPhase& phase = phases.emplace_back(
-        AxisPhase{first, step, ceil_div(outputs - first, step), transposed ? 1 : axis.stride, {}, {}});
-    for (int64_t i = 0; i < axis.size; ++i) {
-      const int64_t tap = transposed ? axis.size - 1 - i : i, spread = first + axis.before - tap * axis.dilation;
-      if (transposed && spread % step != 0) continue;
-      phase.offsets.push_back(transposed ? spread / step : axis.source(0, tap));
-      phase.taps.push_back(tap);
-    }
-  }
-  return phases;
-}
-
-/// The input positions, padding included, that the phases read for some outputs.
-Interval reach(const std::vector<AxisPhase>& phases, Interval outputs) {
-  Interval all{kMaxCount, -kMaxCount};
-  for (const AxisPhase& phase : phases) {
-    const int64_t begin = ceil_div(outputs.begin - phase.first, phase.step),
-                  end = ceil_div(outputs.end - phase.first, phase.step);
-    if (begin >= end) continue;
-    all = {std::min(all.begin, begin * phase.stride + phase.offsets.front()),
-           std::max(all.end, (end - 1) * phase.stride + phase.offsets.back() + 1)};
-  }
-  return all;
-}
-
-/// Narrow 8-bit layers spend their time on requantising half-empty vectors. Several pixels side by side fill them,
-/// at the price of a longer product. Costs are in cycles.
-int64_t pixels_worth_merging(const Site& site) {
-  const Conv& conv = *site.node.op.as<Conv>();
-  if (!site.input().quantized() || conv.window.rank() != 2 || conv.groups > 1 || conv.transposed ||
-      conv.window.axes[1].dilation > 1)
-    return 1;
-  const Shape out = site.output().shape();
-  const auto cost = [&](int64_t pixels) {
-    const WindowAxis &down = conv.window.axes[0], &across = conv.window.axes[1];
-    const int64_t dots =
-        down.size * ceil_div((across.size + (pixels - 1) * across.stride) * site.input().shape()[3], 4);
-    return static_cast<double>(ceil_div(pixels * out[3], site.kernels.lanes) * (dots + 6) + 2) /
-           static_cast<double>(2 * pixels);
-  };
-  int64_t best = 1;
-  for (int64_t pixels = 2; out[2] % pixels == 0 && pixels * out[3] <= 3 * site.kernels.lanes; pixels *= 2) {
-    if (cost(pixels) < 0.9 * cost(best)) best = pixels;
-  }
-  return best;
-}
+constexpr int64_t kBlockBytes = 256 << 10;
 
 class MatrixStep : public ConvStep {
  public:
@@ -77,24 +20,38 @@ class MatrixStep : public ConvStep {
         typed_(typed),
         down_(phases_of(plane_.down, plane_.out.height, conv_.transposed)),
         across_(phases_of(plane_.across, plane_.out.width, conv_.transposed)),
-        columns_(reach(across_, {0, plane_.out.width})),
-        pixel_bytes_(plane_.in.channels * element_bytes_) {
+        columns_(reach(across_, {0, plane_.out.width})) {
     const int64_t group_inputs = plane_.in.channels / conv_.groups;
     // Neighbouring pixels under a window are one stretch of memory, which makes the kernel's inner loop longer.
     joined_ = conv_.groups == 1 && !conv_.transposed && plane_.across.dilation == 1;
     depth_ = joined_ ? plane_.across.size * group_inputs : group_inputs;
+    const int64_t taps = std::ssize(down_[0].taps) * (joined_ ? 1 : std::ssize(across_[0].taps));
+    // Narrow and shallow products would lose more by the rounding than they gain.
+    bf16_ = site.bf16 && is_float_ && depth_ % 2 == 0 && taps * depth_ >= 16 &&
+            weights_.outputs / conv_.groups >= kernels_.lanes;
+    const int64_t factor_bytes = bf16_ ? 2 : element_bytes_;
+    pixel_bytes_ = plane_.in.channels * factor_bytes;
     const Interval lines = reach(down_, {0, plane_.out.height});
     copies_ = lines.begin < 0 || lines.end > plane_.in.height || columns_.begin < 0 || columns_.end > plane_.in.width ||
-              depth_ * element_bytes_ % 4 != 0;
+              depth_ * factor_bytes % 4 != 0 || bf16_;
     columns_ = copies_ ? columns_ : Interval{0, plane_.in.width};
     row_bytes_ = columns_.size() * pixel_bytes_;
     block_rows_ = std::clamp<int64_t>(kBlockBytes / row_bytes_ / down_[0].stride, 1, plane_.out.height);
     block_rows_ = ceil_div(plane_.out.height, ceil_div(plane_.out.height, block_rows_));
-    pixel_bias_bytes_ =
-        is_float_ || weights_.signed_zero_point() == 0 ? 0 : round_up(4 * block_rows_ * plane_.out.width, 64);
-    const int64_t most_lines = block_rows_ * down_[0].stride + plane_.down.span();
-    scratch_bytes = pixel_bias_bytes_ + (copies_ ? most_lines * row_bytes_ + 4 : 0);
+    panels_ =
+        cut_panels({conv_.groups, weights_.outputs / conv_.groups, taps, depth_, factor_bytes, copies_}, kernels_);
+    slices = std::ssize(panels_);
+    skips_zeros_ = is_float_ && !bf16_ && site.is_rectified[inputs[0]] && depth_ >= 48 &&
+                   panels_for_nonzeros(panels_, kernels_.lanes) > 0;
     pack(site, group_inputs);
+    skips_zeros_ &= packed_->is_finite;  // 0 times infinity is no zero
+    has_pixel_bias_ = !is_float_ && weights_.signed_zero_point() != 0;
+    copy_offset_ = has_pixel_bias_ ? round_up(4 * block_rows_ * plane_.out.width, 64)
+                   : skips_zeros_  ? kernels::kNonzeroScratchBytes
+                                   : 0;
+    const int64_t most_lines = block_rows_ * down_[0].stride + plane_.down.span();
+    scratch_bytes = copy_offset_ + (copies_ ? most_lines * row_bytes_ + 4 * kVectorSlack : 0);
+    name_kernel();
   }
 
   bool spread_output(int64_t pixel_bytes) override {
@@ -118,18 +75,14 @@ class MatrixStep : public ConvStep {
     for (int64_t row = rows.begin; row < rows.end;) {
       const int64_t image = row / height, y = row % height;
       const int64_t left = std::min(rows.end - row, height - y), count = ceil_div(left, ceil_div(left, block_rows_));
-      const std::byte* origin = frame[inputs[0]] + image * plane_.in.height * plane_.in.width * pixel_bytes_;
-      if (copies_) origin = copy_padded(origin, reach(down_, {y, y + count}), frame.scratch + pixel_bias_bytes_);
+      const std::byte* origin = frame[inputs[0]] + image * plane_.in.height * input_row_bytes();
+      if (copies_) origin = copy_padded(origin, reach(down_, {y, y + count}), frame.scratch + copy_offset_);
       for (const Phase& phase : phases_) run_phase(frame, phase, origin, image, {y, y + count}, panels);
       row += count;
     }
   }
 
  private:
-  struct Panel {
-    int64_t group, first_output, outputs;
-  };
-
   struct Phase {
     const AxisPhase *down, *across;
     std::vector<int64_t> taps;     ///< Offsets in bytes.
@@ -137,38 +90,24 @@ class MatrixStep : public ConvStep {
     ChannelData channels;
   };
 
-  void cut_panels() {
-    const int64_t outputs = weights_.outputs / conv_.groups, lanes = kernels_.lanes, vectors = ceil_div(outputs, lanes);
-    const int64_t widest =
-        std::clamp<int64_t>(kPanelBytes / (weights_.depth * element_bytes_ * lanes), 2, typed_.panel_vectors);
-    const int64_t count = ceil_div(vectors, widest);
-    for (int64_t group = 0; group < conv_.groups; ++group) {
-      for (int64_t i = 0; i < count; ++i) {
-        const Interval part = Interval{0, vectors}.part(i, count);
-        panels_.push_back(
-            {group, group * outputs + part.begin * lanes, std::min(part.end * lanes, outputs) - part.begin * lanes});
-      }
-    }
-    slices = std::ssize(panels_);
-    const int64_t width = ceil_div(vectors, count);
-    kernel = message("matrix {} {}x{}", is_float_ ? "f32" : "u8", typed_.tile_rows[width], width * lanes);
-    if (merged_pixels_ > 1) kernel += message(", {} pixels side by side", merged_pixels_);
+  int64_t input_row_bytes() const { return plane_.in.width * plane_.in.channels * element_bytes_; }
 
-    // Floats that would leave lanes idle share them out along the depth, if it is long enough to pay for adding up.
-    for (const int fold : {2, 4}) {
-      const int64_t folded = ceil_div(outputs * fold, lanes);
-      const bool is_less_work = folded * fold_ < ceil_div(outputs * fold_, lanes) * fold;
-      if (is_float_ && count == 1 && (folded == 1 || folded == 3) && is_less_work && depth_ % fold == 0 &&
-          weights_.depth >= 8 * fold)
-        fold_ = fold;
-    }
-    if (fold_ > 1) kernel += message(", {} lanes per channel", fold_);
+  void name_kernel() {
+    const int64_t width = ceil_div(panels_[0].outputs * panels_[0].fold, kernels_.lanes);
+    kernel = message("matrix {} {}x{}",
+                     bf16_       ? "bf16"
+                     : is_float_ ? "f32"
+                                 : "u8",
+                     typed_.tile_rows[width], width * kernels_.lanes);
+    if (merged_pixels_ > 1) kernel += message(", {} pixels side by side", merged_pixels_);
+    if (panels_.back().fold > 1) kernel += message(", {} lanes per channel", panels_.back().fold);
+    if (skips_zeros_) kernel += ", skipping zeros";
   }
 
   void pack(const Site& site, int64_t group_inputs) {
-    cut_panels();
     std::vector<PanelLayout> layouts;
-    Shape identity{depth_, conv_.groups, slices, fold_};
+    Shape identity{depth_, bf16_ ? 1 : 0, skips_zeros_ ? 1 : 0};
+    for (const Panel& panel : panels_) identity.insert(identity.end(), {panel.outputs, panel.fold});
     for (const AxisPhase& down : down_) {
       for (const AxisPhase& across : across_) {
         Phase& phase = phases_.emplace_back(Phase{&down, &across, {}, {}, {}});
@@ -180,8 +119,8 @@ class MatrixStep : public ConvStep {
           }
         }
         for (const Panel& panel : panels_) {
-          layouts.push_back({panel.first_output, panel.outputs, round_up(panel.outputs, kernels_.lanes / fold_), starts,
-                             depth_, fold_});
+          layouts.push_back({panel.first_output, panel.outputs, round_up(panel.outputs, kernels_.lanes / panel.fold),
+                             starts, depth_, panel.fold, bf16_});
           phase.weights.push_back(std::exchange(weight_bytes, weight_bytes + layouts.back().bytes(weights_)));
         }
         identity.insert(identity.end(), starts.begin(), starts.end());
@@ -190,9 +129,12 @@ class MatrixStep : public ConvStep {
     }
     packed_ = site.weights.get(weights_, identity, weight_bytes, [&](PackedWeights& packed) {
       packed.sums.resize(phases_.size() * weights_.outputs);
+      packed.is_finite = skips_zeros_;
       for (int64_t i = 0; i < std::ssize(layouts); ++i) {
         int32_t* sums = &packed.sums[i / slices * weights_.outputs + layouts[i].first_output];
-        pack_panel(weights_, layouts[i], packed.bytes.data() + phases_[i / slices].weights[i % slices], sums);
+        std::byte* to = packed.bytes.data() + phases_[i / slices].weights[i % slices];
+        pack_panel(weights_, layouts[i], to, sums);
+        packed.is_finite = packed.is_finite && all_finite(to, layouts[i].bytes(weights_));
       }
     });
     for (size_t p = 0; p < phases_.size(); ++p) {
@@ -201,7 +143,9 @@ class MatrixStep : public ConvStep {
         return int64_t{kernels_.activation_shift - input_zero_} * packed_->sums[p * weights_.outputs + c] +
                std::ssize(phases_[p].taps) * depth_ * input_zero_ * weights_.signed_zero_point();
       });
+      if (panels_[0].fold > 1) phases_[p].channels.repeat(channels_, merged_pixels_ * kernels::kTilePixels);
     }
+    repeat_slopes(merged_pixels_ * (panels_[0].fold > 1 ? kernels::kTilePixels : 1));
   }
 
   /// Copies lines of an image with their padding. Returns where its first pixel would then be.
@@ -216,7 +160,12 @@ class MatrixStep : public ConvStep {
         continue;
       }
       std::memset(line, input_zero_, before);
-      std::memcpy(line + before, image + (y * plane_.in.width + first) * pixel_bytes_, inside);
+      const std::byte* from = image + y * input_row_bytes() + first * plane_.in.channels * element_bytes_;
+      if (bf16_) {
+        kernels_.to_bf16(reinterpret_cast<const float*>(from), inside / 2, reinterpret_cast<uint16_t*>(line + before));
+      } else {
+        std::memcpy(line + before, from, inside);
+      }
       std::memset(line + before + inside, input_zero_, row_bytes_ - before - inside);
     }
     return to - lines.begin * row_bytes_ - columns_.begin * pixel_bytes_;
@@ -239,16 +188,16 @@ class MatrixStep : public ConvStep {
                          std::ssize(phase.taps),
                          depth_};
       product.channels = phase.channels.view();
-      product.fold = fold_;
+
       const int64_t row = image * plane_.out.height + down.first + y * down.step;
       product.target = target(frame, (row * plane_.out.width + across.first) * merged_pixels_);
       product.target.output_pixel *= across.step * merged_pixels_;
       product.target.residual_pixel *= across.step * merged_pixels_;
-      for (int64_t p = panels.begin; p < panels.end; ++p) {
+      for (int64_t p = panels.begin; p < panels.end;) {
         const Panel& panel = panels_[p];
         if (p == panels.begin || panel.group != panels_[p - 1].group) {
           product.patches.origin = origin + y * product.patches.row + panel.group * (pixel_bytes_ / conv_.groups);
-          if (pixel_bias_bytes_ > 0) {
+          if (has_pixel_bias_) {
             auto* bias = reinterpret_cast<int32_t*>(frame.scratch);
             kernels_.sum_patches(product.patches, -weights_.signed_zero_point(), bias);
             product.pixel_bias = bias;
@@ -256,19 +205,31 @@ class MatrixStep : public ConvStep {
         }
         product.weights = packed_->bytes.data() + phase.weights[p];
         product.first_channel = panel.first_output;
-        product.columns = panel.outputs;
-        typed_.multiply(product);
+        product.fold = panel.fold;
+        p += multiply(product, std::span(panels_).subspan(p, panels.end - p), frame);
       }
     }
   }
 
+  /// By the first of these panels, or by several. Returns how many.
+  int64_t multiply(kernels::MatrixProduct& product, std::span<const Panel> panels, const Frame& frame) const {
+    if (const int64_t count = skips_zeros_ ? panels_for_nonzeros(panels, kernels_.lanes) : 0; count > 0) {
+      product.columns = (count - 1) * panels[0].outputs + panels[count - 1].outputs;
+      if (kernels_.multiply_nonzeros(product, static_cast<int>(panels[0].outputs / kernels_.lanes), frame.scratch))
+        return count;
+    }
+    product.columns = panels[0].outputs;
+    (bf16_ ? kernels_.multiply_bf16 : typed_.multiply)(product);
+    return 1;
+  }
+
   const kernels::TypedKernels& typed_;
   const std::vector<AxisPhase> down_, across_;
-  Interval columns_;  ///< Of the input, as the kernel sees it: in the padded copy, if there is one.
-  const int64_t pixel_bytes_;
-  bool joined_, copies_;
-  int fold_ = 1;
-  int64_t depth_, row_bytes_, block_rows_, pixel_bias_bytes_;
+  Interval columns_;                 ///< Of the input, as the kernel sees it: in the padded copy, if there is one.
+  int64_t pixel_bytes_, row_bytes_;  ///< Likewise.
+  bool joined_, copies_, bf16_, skips_zeros_, has_pixel_bias_;
+  int64_t depth_, block_rows_;
+  int64_t copy_offset_;  ///< Within the scratch, behind what the kernels need.
   std::vector<Panel> panels_;
   std::vector<Phase> phases_;
   std::shared_ptr<const PackedWeights> packed_;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/steps/conv_step.h"
+#include "engine/steps/panels.h"
 
 namespace nnferry {
 namespace {
@@ -147,11 +148,14 @@ class WinogradStep : public ConvStep {
 };
 
 /// In cycles. The weights are four times as large, and must come from memory while the products run.
-bool is_worth_it(const Shape& input, const Shape& output, int64_t lanes) {
+bool is_worth_it(const Site& site) {
+  const Shape input = site.input().shape(), output = site.output().shape();
+  const int64_t lanes = site.kernels.lanes;
   const int64_t vectors_in = ceil_div(input[3], lanes), vectors_out = ceil_div(output[3], lanes);
   const auto tiles = static_cast<double>(output[0] * ceil_div(output[1], kTile) * ceil_div(output[2], kTile));
   const auto per_tap = static_cast<double>(input[3] * vectors_out) / 2;
-  const double direct = 9 * static_cast<double>(output[0] * output[1] * output[2]) * per_tap;
+  const double direct = static_cast<double>(output[0] * output[1] * output[2]) *
+                        cycles_per_pixel({1, output[3], 3, 3 * input[3], 4, true}, site.kernels) / (site.bf16 ? 2 : 1);
   const double products = kPositions * tiles * (per_tap + 2 * static_cast<double>(vectors_out));
   const double transforms = 150 * tiles * static_cast<double>(vectors_in + vectors_out);
   const double reading = static_cast<double>(kPositions * 4 * input[3] * output[3]) / 8;
@@ -169,9 +173,7 @@ StepPtr winograd_step(const Site& site) {
   const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   if (conv.transposed || conv.groups > 1 || conv.window.rank() != 2 || !std::ranges::all_of(conv.window.axes, fits))
     return nullptr;
-  return is_worth_it(site.input().shape(), site.output().shape(), site.kernels.lanes)
-             ? std::make_unique<WinogradStep>(site)
-             : nullptr;
+  return is_worth_it(site) ? std::make_unique<WinogradStep>(site) : nullptr;
 }
 
 }  // namespace nnferry

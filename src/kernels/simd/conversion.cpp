@@ -5,7 +5,7 @@
 namespace nnferry::kernels::NNFERRY_ISA {
 namespace {
 
-#if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
+#if NNFERRY_AVX512
 /// The table as 128 pairs of entries: word permutes fetch the pair, and the index's lowest bit picks from it.
 HWY_INLINE Bytes look_up(const uint8_t* table, Bytes indices) {
   const auto pairs = [&](__m512i position, __mmask32 in_upper_half) {
@@ -70,6 +70,20 @@ void lookup(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out)
   map_bytes(
       in, size, out, [&](Bytes x) { return look_up(table, x); }, [&](uint8_t x) { return table[x]; });
 }
+
+#if NNFERRY_AVX512
+void lookup_vbmi(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out) {
+  Bytes quarters[4];
+  NNFERRY_UNROLL for (int i = 0; i < 4; ++i) quarters[i] = hn::LoadU(kByte, table + i * kVectorBytes);
+  const auto vector = [&](Bytes x) {
+    __m512i low = x.raw, high = x.raw;
+    asm("vpermi2b %2, %1, %0" : "+v"(low) : "v"(quarters[0].raw), "v"(quarters[1].raw));
+    asm("vpermi2b %2, %1, %0" : "+v"(high) : "v"(quarters[2].raw), "v"(quarters[3].raw));
+    return Bytes{_mm512_mask_blend_epi8(_mm512_movepi8_mask(x.raw), low, high)};
+  };
+  map_bytes(in, size, out, vector, [&](uint8_t x) { return table[x]; });
+}
+#endif
 
 void flip_sign(const uint8_t* in, int64_t size, uint8_t* out) {
   map_bytes(

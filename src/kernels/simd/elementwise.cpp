@@ -47,15 +47,45 @@ void map_vectors(float* values, int vectors, Function function) {
     hn::Store(function(hn::Load(kFloat, values)), kFloat, values);
 }
 
-HWY_INLINE Floats one_plus_exp_of_minus(Floats x) { return hn::Add(splat(1), exp(hn::Neg(x))); }
+/// numerator(x) / (1 + exp(-x)). Several vectors go through each operation together, as their chains are long.
+template <int kVectors, class Numerator>
+HWY_INLINE void logistic(float* values, int vectors, Numerator numerator) {
+  for (; vectors >= kVectors; vectors -= kVectors, values += kVectors * kLanes) {
+    Tile<Floats, 1, kVectors> powers;
+    const auto x = [&](int v) NNFERRY_INLINE_LAMBDA { return hn::Load(kFloat, values + v * kLanes); };
+    const auto each = [&](auto next) NNFERRY_INLINE_LAMBDA {
+      powers.each([&](Floats& y, int /*p*/, int v) NNFERRY_INLINE_LAMBDA { y = next(y, v); });
+    };
+#if NNFERRY_AVX512
+    // 2^f for f in [0, 1], right to 2e-7. Both instructions round down, and give what is due for infinities.
+    static constexpr float kSeries[] = {1.8775767e-3f, 8.9893397e-3f, 5.5826318e-2f, 2.4015361e-1f, 6.9315308e-1f, 1};
+    Floats exponents[kVectors], fractions[kVectors];
+    each([&](Floats /*y*/, int v) NNFERRY_INLINE_LAMBDA {
+      exponents[v] = hn::Mul(x(v), splat(-1.44269504f));
+      fractions[v] = Floats{_mm512_reduce_ps(exponents[v].raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+      return splat(kSeries[0]);
+    });
+    NNFERRY_UNROLL for (int i = 1; i < 6; ++i)
+        each([&](Floats y, int v) NNFERRY_INLINE_LAMBDA { return hn::MulAdd(y, fractions[v], splat(kSeries[i])); });
+    each([&](Floats y, int v)
+             NNFERRY_INLINE_LAMBDA { return Floats{_mm512_maskz_scalef_ps(0xffff, y.raw, exponents[v].raw)}; });
+#else
+    each([&](Floats /*y*/, int v) NNFERRY_INLINE_LAMBDA { return exp(hn::Neg(x(v))); });
+#endif
+    powers.each([&](Floats& y, int /*p*/, int v) NNFERRY_INLINE_LAMBDA {
+      hn::Store(hn::Div(numerator(x(v)), hn::Add(y, splat(1))), kFloat, values + v * kLanes);
+    });
+  }
+  if constexpr (kVectors > 1) logistic<kVectors / 2>(values, vectors, numerator);
+}
 
 }  // namespace
 
 void apply_long_activation(Activation activation, float* values, int vectors) {
   const auto map = [&](auto function) { map_vectors(values, vectors, function); };
   switch (activation) {
-    case Activation::Sigmoid: return map([](Floats x) { return hn::Div(splat(1), one_plus_exp_of_minus(x)); });
-    case Activation::Silu: return map([](Floats x) { return hn::Div(x, one_plus_exp_of_minus(x)); });
+    case Activation::Sigmoid: return logistic<kRegisters / 4>(values, vectors, [](Floats /*x*/) { return splat(1); });
+    case Activation::Silu: return logistic<kRegisters / 4>(values, vectors, [](Floats x) { return x; });
     case Activation::Tanh: return map([](Floats x) { return tanh(x); });
     case Activation::Exp: return map([](Floats x) { return exp(x); });
     case Activation::Abs: return map([](Floats x) { return hn::Abs(x); });

@@ -19,7 +19,7 @@ HWY_INLINE Floats exp(Floats x) {
   series = hn::MulAdd(series, r, splat(1.0f / 6));
   series = hn::MulAdd(series, r, splat(0.5f));
   series = hn::MulAdd(hn::MulAdd(series, r, splat(1)), r, splat(1));
-#if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
+#if NNFERRY_AVX512
   return {_mm512_maskz_scalef_ps(0xffff, series.raw, n.raw)};
 #else
   // 2^n in two factors, each of which a float can hold.

@@ -1,4 +1,4 @@
-// The one matrix kernel: 1x1 and KxK convolutions, transposed ones and dense layers, in float32 and in 8 bits.
+// The one matrix kernel: 1x1 and KxK convolutions, transposed ones and dense layers, in every type.
 #pragma once
 
 #include <type_traits>
@@ -17,33 +17,56 @@ struct FloatDot {
   HWY_INLINE static void add(Floats& sum, Operand a, Operand w) { sum = hn::MulAdd(a, w, sum); }
 };
 
-template <class T, int kFold = 1>
-struct Matrix {
-  static constexpr bool kIsFloat = hwy::IsSame<T, float>();
-  using Dot = std::conditional_t<kIsFloat, FloatDot, ByteDot>;
-  using Lane = std::conditional_t<kIsFloat, float, int32_t>;
-  static constexpr hn::ScalableTag<Lane> kTag{};
+/// The next pixel of some patches.
+struct Cursor {
+  explicit Cursor(const Patches& patches) : at(patches.origin), left_in_row(patches.width) {}
+  Cursor(const Patches& patches, int64_t pixel)
+      : at(patches.origin + pixel / patches.width * patches.row + pixel % patches.width * patches.pixel),
+        index(pixel),
+        left_in_row(patches.width - pixel % patches.width) {}
 
-  static constexpr int kMaxVectors = kFold > 1 ? 3 : kRegisters == 32 ? 4 : 4 - Dot::kOperandRegisters;
+  HWY_INLINE const std::byte* take(const Patches& patches) {
+    const std::byte* taken = at;
+    ++index;
+    at += patches.pixel;
+    if (HWY_UNLIKELY(--left_in_row == 0)) {
+      at += patches.row - patches.width * patches.pixel;
+      left_in_row = patches.width;
+    }
+    return taken;
+  }
+
+  const std::byte* at;
+  int64_t index = 0, left_in_row;
+};
+
+template <class T, int kFold = 1, class Dot = std::conditional_t<sizeof(T) == 1, ByteDot, FloatDot>>
+struct Matrix {
+  using Lane = std::conditional_t<sizeof(T) == 1, int32_t, float>;
+  static constexpr hn::ScalableTag<Lane> kTag{};
+  template <int kRows, int kVectors>
+  using Sums = Tile<hn::Vec<decltype(kTag)>, kRows, kVectors>;
+
+  static constexpr int kMaxVectors = kRegisters == 32 ? 4 : 4 - Dot::kOperandRegisters;
   /// Of a patch, per turn of the inner loop.
   static constexpr int kStepBytes = 4 * kFold;
   /// As many as the vector registers hold. Past 8, the general registers run out of row pointers.
   static constexpr int rows_for(int vectors) {
-    return HWY_MIN(8, (kRegisters - vectors * Dot::kOperandRegisters - Dot::kSpareRegisters) / vectors);
+    return HWY_MIN(kTilePixels, (kRegisters - vectors * Dot::kOperandRegisters - Dot::kSpareRegisters) / vectors);
   }
-
-  /// The next pixel of the patches.
-  struct Cursor {
-    const std::byte* at;
-    int64_t index, left_in_row;
-  };
 
   static int64_t steps(const Patches& patches) {
     return (patches.depth * static_cast<int64_t>(sizeof(T)) + kStepBytes - 1) / kStepBytes;
   }
 
   HWY_INLINE static auto broadcast(const std::byte* at) {
-    if constexpr (kFold == 4) {
+    if constexpr (kFold == kLanes) {
+      return hn::LoadU(kTag, as<Lane>(at));
+#if NNFERRY_AVX512
+    } else if constexpr (kFold == 8) {
+      return Floats{_mm512_maskz_broadcast_f32x8(0xffff, _mm256_loadu_ps(as<float>(at)))};
+#endif
+    } else if constexpr (kFold == 4) {
       return hn::LoadDup128(kTag, as<Lane>(at));
     } else {
       std::conditional_t<kFold == 2, double, Lane> bits;
@@ -52,66 +75,62 @@ struct Matrix {
     }
   }
 
-  /// Adds up the lanes of each column.
-  template <int kLanesPerColumn, int kRows, int kVectors>
-  HWY_INLINE static auto unfold(Tile<Floats, kRows, kVectors>& sums) {
-    if constexpr (kLanesPerColumn == 1) {
-      return sums;
-    } else {
-      Tile<Floats, kRows, (kVectors + 1) / 2> half;
-      half.each([&](Floats& sum, int r, int v) NNFERRY_INLINE_LAMBDA {
-        const Floats low = sums.at[r][2 * v], high = sums.at[r][HWY_MIN(2 * v + 1, kVectors - 1)];
-        sum = hn::Add(hn::ConcatEven(kFloat, high, low), hn::ConcatOdd(kFloat, high, low));
-      });
-      return unfold<kLanesPerColumn / 2>(half);
-    }
-  }
-
+  /// Adds the products of the next kRows pixels, and prefetches the weights that lie `ahead`.
   template <int kRows, int kVectors>
-  HWY_INLINE static void tile(const MatrixProduct& m, Cursor& cursor, int64_t ahead) {
+  HWY_INLINE static void accumulate(Sums<kRows, kVectors>& sums, const MatrixProduct& m, Cursor& cursor,
+                                    int64_t ahead) {
     const Patches& patches = m.patches;
     const std::byte* rows[kRows];
-    NNFERRY_UNROLL for (int r = 0; r < kRows; ++r) {
-      rows[r] = cursor.at;
-      cursor.at += patches.pixel;
-      if (HWY_UNLIKELY(--cursor.left_in_row == 0)) {
-        cursor.at += patches.row - patches.width * patches.pixel;
-        cursor.left_in_row = patches.width;
-      }
+    if (HWY_LIKELY(cursor.left_in_row > kRows)) {
+      NNFERRY_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = cursor.at + r * patches.pixel;
+      cursor.at += kRows * patches.pixel;
+      cursor.index += kRows;
+      cursor.left_in_row -= kRows;
+    } else {
+      NNFERRY_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = cursor.take(patches);
     }
-    Tile<hn::Vec<decltype(kTag)>, kRows, kVectors> sums;
-    const Lane* bias = static_cast<const Lane*>(m.channels.bias) + m.first_channel;
-    sums.each([&](auto& sum, int /*r*/, int v)
-                  NNFERRY_INLINE_LAMBDA { sum = kFold == 1 ? hn::LoadU(kTag, bias + v * kLanes) : hn::Zero(kTag); });
-
     const std::byte* weights = m.weights;
-    const int64_t bytes = steps(patches) * kStepBytes;
+    const auto step = [&](int64_t k, auto prepare) NNFERRY_INLINE_LAMBDA {
+      typename Dot::Operand w[kVectors];
+      NNFERRY_UNROLL for (int v = 0; v < kVectors; ++v) w[v] =
+          Dot::weights(hn::Load(kTag, as<Lane>(weights) + v * kLanes));
+      if constexpr (kVectors > 1 && kFold == 1) __builtin_prefetch(weights + ahead, 0, 2);
+      weights += kVectors * kVectorBytes;
+      NNFERRY_UNROLL for (int r = 0; r < kRows; ++r) {
+        const auto a = Dot::activations(prepare(broadcast(rows[r] + k)));
+        NNFERRY_UNROLL for (int v = 0; v < kVectors; ++v) Dot::add(sums.at[r][v], a, w[v]);
+      }
+    };
+    const int64_t rest = kFold > 1 ? patches.depth & (kFold - 1) : 0;
+    const int64_t bytes = (steps(patches) - (rest > 0 ? 1 : 0)) * kStepBytes;
     const int64_t *tap = patches.taps, *last_tap = tap + patches.tap_count;
     do {
       int64_t k = *tap;
       const int64_t end = k + bytes;
-      do {
-        typename Dot::Operand w[kVectors];
-        NNFERRY_UNROLL for (int v = 0; v < kVectors; ++v) {
-          w[v] = Dot::weights(hn::Load(kTag, as<Lane>(weights) + v * kLanes));
-        }
-        if constexpr (kVectors > 1) __builtin_prefetch(weights + ahead, 0, 2);
-        weights += kVectors * kVectorBytes;
-        NNFERRY_UNROLL for (int r = 0; r < kRows; ++r) {
-          const auto a = Dot::activations(broadcast(rows[r] + k));
-          NNFERRY_UNROLL for (int v = 0; v < kVectors; ++v) Dot::add(sums.at[r][v], a, w[v]);
-        }
-      } while ((k += kStepBytes) != end);
+      if (kFold == 1 || bytes > 0) {
+        do step(k, [](auto a) NNFERRY_INLINE_LAMBDA { return a; });
+        while ((k += kStepBytes) != end);
+      }
+      if constexpr (kFold > 1) {
+        // What lies past the depth has weights of zero, but may be infinite.
+        const auto inside =
+            hn::Lt(hn::And(hn::Iota(kInt, 0), hn::Set(kInt, kFold - 1)), hn::Set(kInt, static_cast<int>(rest)));
+        if (rest > 0)
+          step(k,
+               [&](Floats a) NNFERRY_INLINE_LAMBDA { return hn::IfThenElseZero(hn::RebindMask(kFloat, inside), a); });
+      }
     } while (++tap != last_tap);
+  }
 
-    const Spot spot{cursor.index, m.first_channel, Part(m.columns - (kVectors - 1) / kFold * kLanes)};
-    cursor.index += kRows;
-    if constexpr (kFold > 1) {
-      auto columns = unfold<kFold>(sums);
-      columns.each([&](Floats& sum, int /*r*/, int v)
-                       NNFERRY_INLINE_LAMBDA { sum = hn::Add(sum, hn::LoadU(kTag, bias + v * kLanes)); });
-      finish_floats(columns, m.target, spot);
-    } else if constexpr (kIsFloat) {
+  template <int kRows, int kVectors>
+  HWY_INLINE static void tile(const MatrixProduct& m, Cursor& cursor, int64_t ahead) {
+    const int64_t pixel = cursor.index;
+    Sums<kRows, kVectors> sums;
+    const Lane* bias = static_cast<const Lane*>(m.channels.bias) + m.first_channel;
+    sums.each([&](auto& sum, int /*r*/, int v) NNFERRY_INLINE_LAMBDA { sum = hn::LoadU(kTag, bias + v * kLanes); });
+    accumulate(sums, m, cursor, ahead);
+    const Spot spot{pixel, m.first_channel, Part(m.columns - (kVectors - 1) * kLanes)};
+    if constexpr (sizeof(T) > 1) {
       finish_floats(sums, m.target, spot);
     } else {
       if (m.pixel_bias != nullptr) {
@@ -143,16 +162,31 @@ struct Matrix {
   template <int kVectors = kMaxVectors>
   static void multiply(const MatrixProduct& m) {
     if constexpr (kVectors > 1) {
-      constexpr int kNarrower = kFold > 1 ? 1 : kVectors - 1;
-      if (m.columns * kFold <= kNarrower * kLanes) return multiply<kNarrower>(m);
+      if (m.columns <= (kVectors - 1) * kLanes) return multiply<kVectors - 1>(m);
     }
     constexpr int kRows = rows_for(kVectors);
     const int64_t count = (m.patches.count + kRows - 1) / kRows;
     const int64_t rows = (m.patches.count + count - 1) / count, shorter = count * rows - m.patches.count;
-    Cursor cursor{m.patches.origin, 0, m.patches.width};
+    Cursor cursor(m.patches);
     tiles_of<kRows, kVectors>(rows, m, cursor, count - shorter, 0);
     if (shorter > 0) tiles_of<kRows, kVectors>(rows - 1, m, cursor, shorter, count - shorter);
   }
 };
+
+/// Adds up each kFold neighbouring lanes, through all the vectors of a pixel.
+template <int kFold, class V, int kPixels, int kVectors>
+HWY_INLINE auto unfold(Tile<V, kPixels, kVectors>& sums) {
+  if constexpr (kFold == 1) {
+    return sums;
+  } else {
+    const hn::DFromV<V> d;
+    Tile<V, kPixels, (kVectors + 1) / 2> half;
+    half.each([&](V& sum, int p, int v) NNFERRY_INLINE_LAMBDA {
+      const V low = sums.at[p][2 * v], high = sums.at[p][HWY_MIN(2 * v + 1, kVectors - 1)];
+      sum = hn::Add(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+    });
+    return unfold<kFold / 2>(half);
+  }
+}
 
 }  // namespace nnferry::kernels::NNFERRY_ISA

@@ -6,22 +6,28 @@ namespace nnferry::kernels::NNFERRY_ISA {
 void multiply_bytes(const MatrixProduct& m) { Matrix<uint8_t>::multiply(m); }
 
 void sum_patches(const Patches& patches, int32_t factor, int32_t* out) {
-  constexpr hn::ScalableTag<uint64_t> kLong;
-  const int64_t whole = patches.depth / kVectorBytes * kVectorBytes;
-  for (int64_t first = 0; first < patches.count; first += patches.width) {
-    const std::byte* pixel = patches.origin + first / patches.width * patches.row;
-    for (int64_t x = 0; x < least(patches.width, patches.count - first); ++x, pixel += patches.pixel) {
-      auto sums = hn::Zero(kLong);
-      Ints rest = hn::Zero(kInt);
-      for (int64_t tap = 0; tap < patches.tap_count; ++tap) {
-        const uint8_t* bytes = as<uint8_t>(pixel + patches.taps[tap]);
-        for (int64_t k = 0; k < whole; k += kVectorBytes)
-          sums = hn::Add(sums, hn::SumsOf8(hn::LoadU(kByte, bytes + k)));
-        for (int64_t k = whole; k < patches.depth; k += kLanes)
-          rest = hn::Add(rest, Part(patches.depth - k).load(bytes + k));
-      }
-      *out++ = factor * hn::GetLane(hn::SumOfLanes(kInt, hn::Add(rest, hn::BitCast(kInt, sums))));
+  const int64_t whole = (patches.depth - 1) / kVectorBytes * kVectorBytes, rest = patches.depth - whole;
+  const Bytes ones = hn::Set(kByte, 1);
+  const auto all = ByteDot::weights(hn::BitCast(kInt, ones));
+  const auto some = ByteDot::weights(hn::BitCast(kInt, hn::IfThenElseZero(hn::FirstN(kByte, rest), ones)));
+  const Part last((rest + 3) / 4);
+  const Ints shifts = hn::Set(kInt, static_cast<int32_t>(ByteDot::kShift * patches.depth * patches.tap_count));
+  for (Cursor cursor(patches); cursor.index < patches.count; out += kLanes) {
+    const std::byte* pixels[kLanes];
+    for (int p = 0; p < kLanes; ++p) pixels[p] = cursor.index < patches.count ? cursor.take(patches) : pixels[0];
+    Tile<Ints, 1, kLanes> sums;
+    sums.each([](Ints& sum, int /*r*/, int /*p*/) NNFERRY_INLINE_LAMBDA { sum = hn::Zero(kInt); });
+    for (int64_t tap = 0; tap < patches.tap_count; ++tap) {
+      const auto add = [&](int64_t k, Part part, ByteDot::Operand weights) NNFERRY_INLINE_LAMBDA {
+        sums.each([&](Ints& sum, int /*r*/, int p) NNFERRY_INLINE_LAMBDA {
+          const Floats words = part.load(as<float>(pixels[p] + patches.taps[tap] + k));
+          ByteDot::add(sum, ByteDot::activations(hn::BitCast(kInt, words)), weights);
+        });
+      };
+      for (int64_t k = 0; k < whole; k += kVectorBytes) add(k, Part(kLanes), all);
+      add(whole, last, some);
     }
+    hn::StoreU(hn::Mul(hn::Add(unfold<kLanes>(sums).at[0][0], shifts), hn::Set(kInt, factor)), kInt, out);
   }
 }
 

@@ -3,9 +3,6 @@
 
 namespace nnferry::kernels::NNFERRY_ISA {
 
-void multiply_floats(const MatrixProduct& m) {
-  if (m.fold == 1) return Matrix<float>::multiply(m);
-  m.fold == 2 ? Matrix<float, 2>::multiply(m) : Matrix<float, 4>::multiply(m);
-}
+void multiply_floats(const MatrixProduct& m) { m.fold == 1 ? Matrix<float>::multiply(m) : multiply_narrow(m); }
 
 }  // namespace nnferry::kernels::NNFERRY_ISA

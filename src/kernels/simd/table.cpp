@@ -1,34 +1,34 @@
 #include "kernels/simd/entries.h"
 #include "kernels/simd/matrix.h"
 
-#define NNFERRY_QUOTED(name) #name
-#define NNFERRY_NAME_OF(isa) NNFERRY_QUOTED(isa)
-
 namespace nnferry::kernels::NNFERRY_ISA {
 namespace {
 
 template <class T>
-constexpr TypedKernels typed(void (*multiply)(const MatrixProduct&)) {
-  using M = Matrix<T>;
-  return {M::kMaxVectors, {0, M::rows_for(1), M::rows_for(2), M::rows_for(3), M::rows_for(4)},
-          multiply,       pool<T>,
-          resize<T>,      binary<T>};
+constexpr TypedKernels with_type(TypedKernels products) {
+  products.pool = pool<T>;
+  products.resize = resize<T>;
+  products.mix_rows = mix_rows<T>;
+  products.binary = binary<T>;
+  return products;
 }
+
+using M = Matrix<float>;
 
 }  // namespace
 
+/// All but the products of bytes, which table_bytes.cpp adds.
 extern constexpr Kernels kKernels{
-    .name = NNFERRY_NAME_OF(NNFERRY_ISA),
     .lanes = kLanes,
-    .activation_shift = ByteDot::kShift,
-    .floats = typed<float>(multiply_floats),
-    .bytes = typed<uint8_t>(multiply_bytes),
+    .floats = with_type<float>(
+        {M::kMaxVectors, {0, M::rows_for(1), M::rows_for(2), M::rows_for(3), M::rows_for(4)}, multiply_floats}),
+    .bytes = with_type<uint8_t>({}),
     .winograd_input = winograd_input,
     .winograd_output = winograd_output,
+    .multiply_nonzeros = multiply_nonzeros,
     .depthwise = depthwise,
-    .depthwise_bytes = depthwise_bytes,
-    .interleave = interleave,
-    .sum_patches = sum_patches,
+    .copy = copy,
+    .transpose = transpose,
     .recurrent_cells = recurrent_cells,
     .real_spectra = real_spectra,
     .activate = activate_all,
@@ -41,5 +41,13 @@ extern constexpr Kernels kKernels{
     .quantize_shorts = quantize_shorts,
     .flip_sign = flip_sign,
 };
+
+#if NNFERRY_AVX512
+void add_bf16_and_vbmi(Kernels& kernels) {
+  kernels.multiply_bf16 = multiply_bf16;
+  kernels.to_bf16 = to_bf16;
+  kernels.lookup = lookup_vbmi;
+}
+#endif
 
 }  // namespace nnferry::kernels::NNFERRY_ISA

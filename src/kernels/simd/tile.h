@@ -68,34 +68,62 @@ HWY_INLINE void finish_floats(Tile<Floats, kPixels, kVectors>& tile, const Targe
   });
 }
 
+/// From steps of the output plus kRounder to integers of at least `low`. Floats above zero sort as their bits do.
+HWY_INLINE Ints rounded_from(Floats shifted, float low) {
+  return hn::Sub(hn::Max(hn::BitCast(kInt, shifted), hn::BitCast(kInt, splat(kRounder + low))),
+                 hn::BitCast(kInt, splat(kRounder)));
+}
+
+HWY_INLINE Bytes byte_splat(float value) { return hn::Set(kByte, static_cast<uint8_t>(value)); }
+
 /// Stores results as bytes. `scale(v)` takes vector v to steps of the output.
 template <class V, int kPixels, int kVectors, class Scale>
 HWY_INLINE void finish_bytes(Tile<V, kPixels, kVectors>& results, Scale scale, const Target target, const Spot spot) {
   const Epilogue& e = *target.epilogue;
   Tile<Floats, kPixels, kVectors> tile;
-  const Floats shift = splat(kRounder + e.zero_point), low = splat(kRounder + e.low), high = splat(kRounder + e.high);
+  const Floats shift = splat(kRounder + e.zero_point);
   tile.each([&](Floats& x, int p, int v) NNFERRY_INLINE_LAMBDA {
     if constexpr (hwy::IsSame<V, Ints>()) {
       x = hn::ConvertTo(kFloat, results.at[p][v]);
     } else {
       x = results.at[p][v];
     }
-    x = clamp(hn::MulAdd(x, scale(v), shift), low, high);
+    x = hn::MulAdd(x, scale(v), shift);
   });
+  float low = e.low, high = e.high;
   if (target.residual != nullptr) {
     const auto sum = e.sum;
     tile.each([&](Floats& x, int p, int v) NNFERRY_INLINE_LAMBDA {
       const Floats other =
           load_floats(part_of<kVectors>(spot, v), address<uint8_t>(target.residual, target.residual_pixel, spot, p, v));
-      x = hn::MulAdd(hn::Sub(x, splat(kRounder)), splat(sum.own_scale),
-                     hn::MulAdd(other, splat(sum.residual_scale), splat(sum.offset)));
-      x = hn::Add(clamp(x, splat(sum.low), splat(sum.high)), splat(kRounder));
+      x = hn::MulAdd(hn::Sub(clamp(x, splat(kRounder + low), splat(kRounder + high)), splat(kRounder)),
+                     splat(sum.own_scale), hn::MulAdd(other, splat(sum.residual_scale), splat(sum.offset)));
+      x = hn::Add(x, splat(kRounder));
     });
+    low = sum.low;
+    high = sum.high;
   }
-  tile.each([&](Floats& x, int p, int v) NNFERRY_INLINE_LAMBDA {
-    part_of<kVectors>(spot, v).store(hn::BitCast(kInt, x),
-                                     address<uint8_t>(target.output, target.output_pixel, spot, p, v));
-  });
+  // A vector of bytes takes four of results, and so up to four pixels.
+  constexpr int kTogether = 4 / kVectors;
+  const Bytes highest = byte_splat(high);
+  NNFERRY_UNROLL for (int first = 0; first < kPixels; first += kTogether) {
+    const auto at = [&](int i) NNFERRY_INLINE_LAMBDA {
+      const int index = HWY_MIN(first * kVectors + i, HWY_MIN(first + kTogether, kPixels) * kVectors - 1);
+      return rounded_from(tile.at[index / kVectors][index % kVectors], low);
+    };
+    const Bytes bytes = hn::Min(in_order(pack(at(0), at(1), at(2), at(3))), highest);
+    const auto store = [&]<int kPixel>() NNFERRY_INLINE_LAMBDA {
+      if constexpr (kPixel < kTogether) {
+        if (first + kPixel >= kPixels) return;
+        spot.last.store_quarters<kPixel * kVectors, (kPixel + 1) * kVectors - 1>(
+            bytes, address<uint8_t>(target.output, target.output_pixel, spot, first + kPixel, 0));
+      }
+    };
+    store.template operator()<0>();
+    store.template operator()<1>();
+    store.template operator()<2>();
+    store.template operator()<3>();
+  }
 }
 
 /// Stores sums of 8-bit products.

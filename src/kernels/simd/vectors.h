@@ -6,6 +6,8 @@
 
 #include "kernels/kernels.h"
 
+#define NNFERRY_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
+#define NNFERRY_AVX2 (HWY_TARGET == HWY_AVX2)
 #define NNFERRY_UNROLL _Pragma("GCC unroll 32")
 #define NNFERRY_INLINE_LAMBDA __attribute__((always_inline))
 
@@ -54,7 +56,7 @@ HWY_INLINE Floats minimum(Floats a, Floats b) { return hn::IfThenElse(hn::Eq(a, 
 /// The first lanes of a vector, for the end of an array. A uint8 is loaded and stored as an integer per lane.
 class Part {
  public:
-#if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
+#if NNFERRY_AVX512
   explicit Part(int64_t count) : mask_(_bzhi_u32(0xffff, static_cast<uint32_t>(least(count, kLanes)))) {}
 
   Floats load(const float* from) const { return {_mm512_maskz_loadu_ps(mask_, from)}; }
@@ -64,19 +66,49 @@ class Part {
   void store(Floats v, float* to) const { _mm512_mask_storeu_ps(to, mask_, v.raw); }
   void store(Ints v, uint8_t* to) const { _mm_mask_storeu_epi8(to, mask_, _mm512_maskz_cvtepi32_epi8(0xffff, v.raw)); }
 
+  /// Quarters kFirst to kLast of a vector of bytes, the last of them only in this part.
+  template <int kFirst, int kLast>
+  void store_quarters(Bytes v, uint8_t* to) const {
+    const uint64_t whole = ((uint64_t{1} << kLanes * (kLast - kFirst)) - 1) << kLanes * kFirst;
+    _mm512_mask_storeu_epi8(to - kLanes * kFirst, whole | uint64_t{mask_} << kLanes * kLast, v.raw);
+  }
+
  private:
   __mmask16 mask_;
 #else
   explicit Part(int64_t count) : count_(least(count, kLanes)) {}
 
+#if NNFERRY_AVX2
+  Floats load(const float* from) const {
+    return HWY_LIKELY(count_ == kLanes) ? hn::LoadU(kFloat, from) : Floats{_mm256_maskload_ps(from, mask())};
+  }
+  void store(Floats v, float* to) const {
+    HWY_LIKELY(count_ == kLanes) ? hn::StoreU(v, kFloat, to) : _mm256_maskstore_ps(to, mask(), v.raw);
+  }
+#else
   Floats load(const float* from) const { return load(kFloat, from); }
-  Ints load(const uint8_t* from) const { return hn::PromoteTo(kInt, load(kBytePerLane, from)); }
   void store(Floats v, float* to) const { store(v, kFloat, to); }
+#endif
+  Ints load(const uint8_t* from) const { return hn::PromoteTo(kInt, load(kBytePerLane, from)); }
   void store(Ints v, uint8_t* to) const {
     store(hn::TruncateTo(kBytePerLane, hn::BitCast(kWord, v)), kBytePerLane, to);
   }
+  template <int kFirst, int kLast>
+  HWY_INLINE void store_quarters(Bytes v, uint8_t* to) const {
+    HWY_ALIGN uint8_t bytes[kVectorBytes];
+    hn::Store(v, kByte, bytes);
+    const uint8_t* from = bytes + kFirst * kLanes;
+    if (HWY_UNLIKELY(count_ != kLanes)) return copy_some(from, (kLast - kFirst) * kLanes + count_, to);
+    __builtin_memcpy(to, from, (kLast - kFirst + 1) * kLanes);
+  }
 
  private:
+#if NNFERRY_AVX2
+  __m256i mask() const { return hn::VecFromMask(kInt, hn::FirstN(kInt, count_)).raw; }
+#endif
+  HWY_NOINLINE static void copy_some(const uint8_t* from, int64_t count, uint8_t* to) {
+    __builtin_memcpy(to, from, count);
+  }
   template <class D, class T>
   HWY_INLINE hn::Vec<D> load(D d, const T* from) const {
     return HWY_LIKELY(count_ == kLanes) ? hn::LoadU(d, from) : load_some(d, from, count_);
@@ -104,12 +136,59 @@ class Part {
 #endif
 };
 
+/// The first `count` bytes of a vector, or all.
+HWY_INLINE void store_bytes(Bytes v, int64_t count, uint8_t* to) {
+#if NNFERRY_AVX512
+  _mm512_mask_storeu_epi8(to, _bzhi_u64(~uint64_t{0}, least(count, kVectorBytes)), v.raw);
+#else
+  if (HWY_LIKELY(count >= kVectorBytes)) return hn::StoreU(v, kByte, to);
+  HWY_ALIGN uint8_t bytes[kVectorBytes];
+  hn::Store(v, kByte, bytes);
+  __builtin_memcpy(to, bytes, count);
+#endif
+}
+
 /// Elements of either type as floats, without their scale.
 HWY_INLINE Floats load_floats(Part part, const float* from) { return part.load(from); }
 HWY_INLINE Floats load_floats(Part part, const uint8_t* from) { return hn::ConvertTo(kFloat, part.load(from)); }
 
+/// Where `zipped` and `pack` have the bytes of a vector: x86 works on each 16 of them apart, so bytes 16 b + 4 v + i
+/// are lanes 4 b + i of vector v. Lanes hold a byte of each operand.
+HWY_INLINE void zipped(Bytes a, Bytes b, Bytes c, Bytes d, Ints (&out)[4]) {
+  constexpr hn::ScalableTag<uint16_t> kPair;
+  const auto low_ab = hn::ZipLower(kPair, a, b), high_ab = hn::ZipUpper(kPair, a, b);
+  const auto low_cd = hn::ZipLower(kPair, c, d), high_cd = hn::ZipUpper(kPair, c, d);
+  out[0] = hn::BitCast(kInt, hn::ZipLower(kWord, low_ab, low_cd));
+  out[1] = hn::BitCast(kInt, hn::ZipUpper(kWord, low_ab, low_cd));
+  out[2] = hn::BitCast(kInt, hn::ZipLower(kWord, high_ab, high_cd));
+  out[3] = hn::BitCast(kInt, hn::ZipUpper(kWord, high_ab, high_cd));
+}
+
+/// From the order of `zipped` to bytes, saturating.
+HWY_INLINE Bytes pack(Ints a, Ints b, Ints c, Ints d) {
+#if NNFERRY_AVX512
+  return {_mm512_packus_epi16(_mm512_packs_epi32(a.raw, b.raw), _mm512_packs_epi32(c.raw, d.raw))};
+#elif NNFERRY_AVX2
+  return {_mm256_packus_epi16(_mm256_packs_epi32(a.raw, b.raw), _mm256_packs_epi32(c.raw, d.raw))};
+#elif HWY_ARCH_X86
+  return {_mm_packus_epi16(_mm_packs_epi32(a.raw, b.raw), _mm_packs_epi32(c.raw, d.raw))};
+#else
+  const int16x8_t low = vqmovn_high_s32(vqmovn_s32(a.raw), b.raw), high = vqmovn_high_s32(vqmovn_s32(c.raw), d.raw);
+  return Bytes(vqmovun_high_s16(vqmovun_s16(low), high));
+#endif
+}
+
+/// Sorts what `pack` made of four vectors that simply follow each other.
+HWY_INLINE Bytes in_order(Bytes packed) {
+  if constexpr (kLanes == 4) return packed;
+  HWY_ALIGN static constexpr int32_t kWords[2][16] = {{0, 4, 1, 5, 2, 6, 3, 7},
+                                                      {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}};
+  return hn::BitCast(kByte,
+                     hn::TableLookupLanes(hn::BitCast(kInt, packed), hn::SetTableIndices(kInt, kWords[kLanes / 16])));
+}
+
 /// sum += activations . weights, over four bytes per lane. Activations are unsigned and weights signed.
-#if defined(__AVX512VNNI__)
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
 struct ByteDot {
   using Operand = Ints;
   static constexpr int kOperandRegisters = 1, kSpareRegisters = 1, kShift = 0;
@@ -117,8 +196,12 @@ struct ByteDot {
   static Operand weights(Ints packed) { return packed; }
   static Operand activations(Ints packed) { return packed; }
   HWY_INLINE static void add(Ints& sum, Operand a, Operand w) {
-    // g++ 12 copies the accumulator around the intrinsic, which costs more than half the speed.
+// g++ 12 copies the accumulator around the intrinsic, which costs more than half the speed.
+#if NNFERRY_AVX512
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(w.raw));
+#else
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(w.raw));
+#endif
   }
 };
 #elif defined(__ARM_FEATURE_DOTPROD)
