@@ -36,7 +36,7 @@ bool has_enough_zeros(const Patches& patches, int vectors) {
     count += static_cast<int64_t>(hwy::PopCount(nonzeros(values + i % (patches.depth / size) * size, size)));
   }
   // In half cycles per block, against `vectors` for each element.
-  return count * (vectors + 1) + kSamples * 8 * vectors < kSamples * size * vectors;
+  return count * (vectors + 2) + kSamples * 8 * vectors < kSamples * size * vectors;
 }
 
 template <int kPanels, int kWidth>
