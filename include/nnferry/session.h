@@ -21,6 +21,9 @@ struct SessionOptions {
   int threads = 0;
   /// A loop of the model that runs for longer ends the run with an error. 0 means 10 seconds.
   double max_loop_seconds = 0;
+  /// Lets convolutions and dense layers of floats round their factors to bfloat16, where the CPU is faster so. Sums
+  /// stay float32. Results then differ from the third digit on.
+  bool bf16 = false;
   Rounding rounding = Rounding::Nearest;
 };
 

@@ -14,6 +14,17 @@ constexpr int64_t kWorthWindowing = 256 << 10;
 /// Weights are read again for each band, so they must share that cache with the windows.
 constexpr int64_t kChainWeightBytes = 320 << 10, kBandBytes = 128 << 10;
 
+/// Tensors of this size leave the last cache too. For their sake, weights and larger bands may come from there.
+constexpr int64_t kHugeTensor = 3 << 20, kHugeChainWeightBytes = 4 << 20, kHugeBandBytes = 512 << 10;
+
+/// The first row from this one on at which the step's work may be cut.
+int64_t group_end(const Step& step, int64_t row) {
+  while (row < step.rows && step.group_start(row) != row) ++row;
+  return row;
+}
+
+bool works_in_groups(const Step& step) { return step.rows > 1 && step.group_start(1) == 0; }
+
 /// A rough time in cycles, from the arithmetic and the bytes.
 int64_t cost(const Step& step, const Graph& graph) {
   const bool in_bytes = element_size(graph.type(step.output).dtype) == 1;
@@ -27,7 +38,8 @@ constexpr int64_t kCyclesPerPart = 6000;
 /// Whether `next` could take the rows of `step` band by band, and that would keep a large tensor out of memory.
 bool can_link(const Step& step, const Step& next, const Graph& graph) {
   const Type& link = graph.type(step.output);
-  return link.bytes() >= kWorthWindowing && step.rows == row_count(link.shape()) && step.rows > 1 && next.rows > 1 &&
+  const bool needs_large_bands = works_in_groups(step) || works_in_groups(next);
+  return link.bytes() >= (needs_large_bands ? kHugeTensor : kWorthWindowing) && step.rows == row_count(link.shape()) && step.rows > 1 && next.rows > 1 &&
          std::ranges::count(next.inputs, step.output) > 0 && next.rows_needed(step.output, {0, 1});
 }
 
@@ -37,7 +49,8 @@ size_t chain_length(std::span<const StepPtr> steps, const Graph& graph) {
   int64_t weight_bytes = steps[0]->weight_bytes;
   const auto link_bytes = [&](size_t count) { return graph.type(steps[count - 1]->output).bytes(); };
   for (size_t count = 2; count <= std::min(steps.size(), kLongestChain); ++count) {
-    if ((weight_bytes += steps[count - 1]->weight_bytes) > kChainWeightBytes) break;
+    weight_bytes += steps[count - 1]->weight_bytes;
+    if (weight_bytes > (link_bytes(count - 1) >= kHugeTensor ? kHugeChainWeightBytes : kChainWeightBytes)) break;
     if (count == steps.size() || link_bytes(count) <= link_bytes(length)) length = count;
   }
   return length;
@@ -70,12 +83,14 @@ void Stage::divide(const Graph& graph, int threads) {
   const auto share = [&](int64_t pieces) {
     return static_cast<double>(ceil_div(pieces, wanted)) / static_cast<double>(pieces);
   };
-  const double by_rows = share(last.rows) * static_cast<double>(cycles) + static_cast<double>(last.weight_bytes) / 32;
+  int64_t groups = last.rows;
+  for (int64_t row = 0; row < last.rows && works_in_groups(last); ++row) groups -= last.group_start(row) == row ? 0 : 1;
+  const double by_rows = share(groups) * static_cast<double>(cycles) + static_cast<double>(last.weight_bytes) / 32;
   const double by_slices =
       share(last.slices) * static_cast<double>(cycles) +
       static_cast<double>(graph.type(last.inputs[0]).bytes() + graph.type(last.output).bytes()) / 16;
   parts_are_slices_ = steps_.size() == 1 && last.slices > 1 && by_slices < by_rows;
-  parts_ = static_cast<int>(std::min(wanted, parts_are_slices_ ? last.slices : last.rows));
+  parts_ = static_cast<int>(std::min(wanted, parts_are_slices_ ? last.slices : groups));
 }
 
 void Stage::size_windows(const Graph& graph) {
@@ -86,7 +101,11 @@ void Stage::size_windows(const Graph& graph) {
     windows_.push_back({bytes / steps_[i]->rows, 0, 0});
     widest = std::max(widest, bytes / rows);
   }
-  band_rows_ = windows_.empty() ? rows : std::max<int64_t>(1, kBandBytes / widest);
+  int64_t weight_bytes = 0;
+  for (const StepPtr& step : steps_) weight_bytes += step->weight_bytes;
+  const bool in_groups = std::ranges::any_of(steps_, [](const StepPtr& step) { return works_in_groups(*step); });
+  const int64_t band_bytes = in_groups || weight_bytes > kChainWeightBytes ? kHugeBandBytes : kBandBytes;
+  band_rows_ = windows_.empty() ? rows : std::max<int64_t>(in_groups ? 8 : 1, band_bytes / widest);
   std::array<Interval, kLongestChain> needed;
   for (int part = 0; part < parts_ && !windows_.empty(); ++part) {
     for (int64_t index = 0; index < band_count(part); ++index) {
@@ -105,6 +124,7 @@ void Stage::trace(Interval rows, Interval* needed) const {
   for (size_t i = steps_.size() - 1; i-- > 0;) {
     const Interval next = needed[i + 1];
     needed[i] = next.size() > 0 ? steps_[i + 1]->rows_needed(steps_[i]->output, next).value_or(Interval{}) : Interval{};
+    if (needed[i].size() > 0) needed[i] = {steps_[i]->group_start(needed[i].begin), group_end(*steps_[i], needed[i].end)};
   }
 }
 
@@ -113,7 +133,9 @@ int64_t Stage::band_count(int part) const {
 }
 
 Interval Stage::band(int part, int64_t index) const {
-  return Interval{0, steps_.back()->rows}.part(part, parts_).part(index, band_count(part));
+  const Step& last = *steps_.back();
+  const Interval rows = Interval{0, last.rows}.part(part, parts_).part(index, band_count(part));
+  return {group_end(last, rows.begin), group_end(last, rows.end)};
 }
 
 void Stage::run(int part, std::byte** addresses, std::byte* private_memory, double* seconds) const {
@@ -129,7 +151,9 @@ void Stage::run(int part, std::byte** addresses, std::byte* private_memory, doub
 
   std::array<Interval, kLongestChain> needed, held{};
   for (int64_t index = 0, count = band_count(part); index < count; ++index) {
-    trace(band(part, index), needed.data());
+    const Interval rows = band(part, index);
+    if (rows.size() == 0) continue;
+    trace(rows, needed.data());
     for (size_t i = 0; i < windows_.size(); ++i) {
       // Rows that the last band needed too slide to the front of the window.
       const Window& window = windows_[i];

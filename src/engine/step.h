@@ -41,6 +41,8 @@ class Step {
   virtual void run(const Frame& frame, Interval rows, Interval slices) const = 0;
   /// The rows of an input that those of the output need. Nothing means all, and rules out working in bands.
   virtual std::optional<Interval> rows_needed(ValueId /*input*/, Interval /*rows*/) const { return {}; }
+  /// Where the group of rows that the step computes together begins that has this row. Work is cut only there.
+  virtual int64_t group_start(int64_t row) const { return row; }
   /// Asks to write pixels this many bytes apart, as a part of a concat. Returns whether the step can.
   virtual bool spread_output(int64_t /*pixel_bytes*/) { return false; }
 

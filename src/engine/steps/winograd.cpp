@@ -34,7 +34,7 @@ void transform_weights(const float* __restrict from, int64_t step, int64_t size,
   }
 }
 
-/// Its rows are rows of tiles, so it takes no part in bands.
+
 class WinogradStep : public ConvStep {
  public:
   explicit WinogradStep(const Site& site)
@@ -51,7 +51,7 @@ class WinogradStep : public ConvStep {
         sums_position_(round_up(block_ * 4 * panel_width_, 128) + 64),
         zeros_(panel_width_) {
     kernel = "winograd f32 4x4";
-    rows = rows / plane_.out.height * tiles_down_;
+    
     slices = ceil_div(channels_, panel_width_);
     scratch_bytes = kPositions * (input_position_ + sums_position_);
     weight_bytes = 4 * kPositions * plane_.in.channels * round_up(channels_, kernels_.lanes);
@@ -59,10 +59,10 @@ class WinogradStep : public ConvStep {
                                [&](PackedWeights& packed) { pack(packed.bytes.data()); });
   }
 
-  std::optional<Interval> rows_needed(ValueId /*input*/, Interval /*rows*/) const override { return {}; }
+  int64_t group_start(int64_t row) const override { return row - row % plane_.out.height % kTile; }
 
   void run(const Frame& frame, Interval rows, Interval panels) const override {
-    const Interval all{rows.begin * tiles_across_, rows.end * tiles_across_};
+    const Interval all{tiles_before(rows.begin), tiles_before(rows.end)};
     std::byte* sums = frame.scratch + kPositions * input_position_;
     for (int64_t block = 0, blocks = ceil_div(all.size(), block_); block < blocks; ++block) {
       const Interval tiles = all.part(block, blocks);
@@ -83,6 +83,9 @@ class WinogradStep : public ConvStep {
   Corner corner(int64_t tile) const {
     const int64_t row = tile / tiles_across_;
     return {row / tiles_down_, row % tiles_down_ * kTile, tile % tiles_across_ * kTile};
+  }
+  int64_t tiles_before(int64_t row) const {
+    return (row / plane_.out.height * tiles_down_ + row % plane_.out.height / kTile) * tiles_across_;
   }
   int64_t columns(int64_t panel) const { return std::min(panel_width_, channels_ - panel * panel_width_); }
   int64_t panel_start(int64_t panel) const { return 4 * kPositions * plane_.in.channels * panel * panel_width_; }
