@@ -16,15 +16,20 @@ enum class Rounding {
   Reference,
 };
 
+/// Of the factors in float convolutions and dense layers. Their sums are float32 either way.
+enum class Precision {
+  Float32,
+  /// Where the CPU is faster so. Results then differ from about the third digit on.
+  BFloat16,
+};
+
 struct SessionOptions {
   /// Caps the threads of one run. 0 means as many as the process has CPUs, within its affinity and quota.
   int threads = 0;
   /// A loop of the model that runs for longer ends the run with an error. 0 means 10 seconds.
   double max_loop_seconds = 0;
-  /// Lets convolutions and dense layers of floats round their factors to bfloat16, where the CPU is faster so. Sums
-  /// stay float32. Results then differ from the third digit on.
-  bool bf16 = false;
   Rounding rounding = Rounding::Nearest;
+  Precision precision = Precision::Float32;
 };
 
 /// Where the time of a run goes.

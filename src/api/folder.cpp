@@ -65,10 +65,10 @@ class Fingerprint {
 /// missed.
 uint64_t fingerprint(const FolderOptions& options) {
   const auto& [inputs, outputs, shapes, signature, expose_state, guess_fused] = options.load;
-  const auto& [threads, max_loop_seconds, rounding] = options.session;
+  const auto& [threads, max_loop_seconds, rounding, precision] = options.session;
   const auto& [range, mean, deviation, layout] = options.pictures;
-  return Fingerprint(inputs, outputs, shapes, signature, expose_state, guess_fused, rounding, range, mean, deviation,
-                     layout, options.sample_rate)
+  return Fingerprint(inputs, outputs, shapes, signature, expose_state, guess_fused, rounding, precision, range, mean,
+                     deviation, layout, options.sample_rate)
       .value();
 }
 

@@ -12,7 +12,10 @@ namespace nnferry {
 
 struct Session::Impl {
   Impl(Model source, const SessionOptions& options)
-      : model(std::move(source)), options_{.threads = options.threads, .max_loop_seconds = options.max_loop_seconds, .bf16 = options.bf16} {
+      : model(std::move(source)),
+        options_{.threads = options.threads,
+                 .max_loop_seconds = options.max_loop_seconds,
+                 .bf16 = options.precision == Precision::BFloat16} {
     require(options.threads >= 0, "the number of threads is {}; give a positive one, or 0 for all CPUs",
             options.threads);
     require(options.max_loop_seconds >= 0, "the limit on loops is {} seconds", options.max_loop_seconds);

@@ -21,6 +21,7 @@ struct Arguments {
   int threads = 0;
   bool expose_state = false;
   double max_loop_seconds = 0;
+  Precision precision = Precision::Float32;
 
   std::string range, mean, deviation, layout;
 
@@ -32,7 +33,9 @@ struct Arguments {
 
   LoadOptions load_options() const;
   Model load(const std::string& path) const;
-  SessionOptions session_options() const { return {threads, max_loop_seconds}; }
+  SessionOptions session_options() const {
+    return {.threads = threads, .max_loop_seconds = max_loop_seconds, .precision = precision};
+  }
   PictureOptions picture_options() const;
   /// The tensors in the INPUT files, or none if there are no files.
   std::vector<Tensor> given_inputs(const Model& loaded) const;

@@ -93,6 +93,14 @@ class CommandLine {
                     "Stop a loop of the model after this long (default: 10)")
         ->type_name("S")
         ->check(CLI::Range(1e-3, 1e9).description(""));
+    const auto set_precision = [this](const std::string& name) {
+      arguments_.precision = name == "bf16" ? Precision::BFloat16 : Precision::Float32;
+    };
+    command
+        .add_option_function<std::string>("--precision", set_precision,
+                                          "bf16 is faster on some CPUs, and right to about 3 digits")
+        ->type_name("float32|bf16")
+        ->check(CLI::IsMember({"float32", "bf16"}).description(""));
   }
 
   void add_input_files(CLI::App& command, const std::string& if_none) {

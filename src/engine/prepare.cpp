@@ -179,6 +179,8 @@ bool has_byte_weights(const Conv& conv, const Operands& in) {
 
 Rules kernel_rules() { return {part_before_reshape, hoist_input_sums, tabulate, compute_in_float, expand_multiplier}; }
 
-Graph prepare_for_kernels(Graph graph) { return rewrite(with_unsigned_activations(hoist_subsampling(std::move(graph))), kernel_rules()); }
+Graph prepare_for_kernels(Graph graph) {
+  return rewrite(with_unsigned_activations(hoist_subsampling(std::move(graph))), kernel_rules());
+}
 
 }  // namespace nnferry

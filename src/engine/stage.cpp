@@ -39,8 +39,9 @@ constexpr int64_t kCyclesPerPart = 6000;
 bool can_link(const Step& step, const Step& next, const Graph& graph) {
   const Type& link = graph.type(step.output);
   const bool needs_large_bands = works_in_groups(step) || works_in_groups(next);
-  return link.bytes() >= (needs_large_bands ? kHugeTensor : kWorthWindowing) && step.rows == row_count(link.shape()) && step.rows > 1 && next.rows > 1 &&
-         std::ranges::count(next.inputs, step.output) > 0 && next.rows_needed(step.output, {0, 1});
+  return link.bytes() >= (needs_large_bands ? kHugeTensor : kWorthWindowing) && step.rows == row_count(link.shape()) &&
+         step.rows > 1 && next.rows > 1 && std::ranges::count(next.inputs, step.output) > 0 &&
+         next.rows_needed(step.output, {0, 1});
 }
 
 /// How many of these linked steps the first stage gets. If not all, it ends at the smallest tensor within reach.
@@ -124,7 +125,8 @@ void Stage::trace(Interval rows, Interval* needed) const {
   for (size_t i = steps_.size() - 1; i-- > 0;) {
     const Interval next = needed[i + 1];
     needed[i] = next.size() > 0 ? steps_[i + 1]->rows_needed(steps_[i]->output, next).value_or(Interval{}) : Interval{};
-    if (needed[i].size() > 0) needed[i] = {steps_[i]->group_start(needed[i].begin), group_end(*steps_[i], needed[i].end)};
+    if (needed[i].size() > 0)
+      needed[i] = {steps_[i]->group_start(needed[i].begin), group_end(*steps_[i], needed[i].end)};
   }
 }
 

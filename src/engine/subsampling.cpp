@@ -11,7 +11,8 @@ namespace {
 
 bool is_strided_pointwise(const Node& node) {
   const auto* conv = node.op.as<Conv>();
-  if (conv == nullptr || conv->transposed || conv->window.rank() != 2 || conv->window.has_explicit_padding()) return false;
+  if (conv == nullptr || conv->transposed || conv->window.rank() != 2 || conv->window.has_explicit_padding())
+    return false;
   const std::vector<WindowAxis>& axes = conv->window.axes;
   return axes[0].size * axes[1].size == 1 && axes[0].stride * axes[1].stride > 1;
 }
@@ -32,7 +33,8 @@ ValueId take_stride_out(Rewriter& r, const Node& node) {
 bool is_subsampling(const Rewriter& r, const Node& node) {
   const auto* slice = node.op.as<Slice>();
   const auto are_all = [&](int operand, int64_t value) {
-    return r.is_constant(node.inputs[operand]) && to_vector<int64_t>(r[node.inputs[operand]].constant) == Shape(4, value);
+    return r.is_constant(node.inputs[operand]) &&
+           to_vector<int64_t>(r[node.inputs[operand]].constant) == Shape(4, value);
   };
   return slice != nullptr && slice->steps.size() == 4 && slice->steps[0] == 1 && slice->steps[3] == 1 &&
          std::ranges::min(slice->steps) > 0 && are_all(1, 0) && are_all(2, Slice::kFar);
@@ -51,7 +53,8 @@ ValueId hoist(Rewriter& r, const Node& node) {
     for (ValueId& id : inputs) id = is_whole(id) ? subsample(r, id, steps) : id;
     return r.rebuild(source, inputs);
   }
-  if (!source.op.is<Conv>() || source.op.as<Conv>()->transposed || source.op.as<Conv>()->window.rank() != 2) return kNone;
+  if (!source.op.is<Conv>() || source.op.as<Conv>()->transposed || source.op.as<Conv>()->window.rank() != 2)
+    return kNone;
   const Dims& from = r.type(inputs[0]).dims;
   if (!from[1].known() || !from[2].known()) return kNone;
   Conv conv = *source.op.as<Conv>();
@@ -64,8 +67,10 @@ ValueId hoist(Rewriter& r, const Node& node) {
 
 Graph hoist_subsampling(Graph graph) {
   if (std::ranges::none_of(graph.nodes, is_strided_pointwise)) return graph;
-  // Only after the first pass do the convolutions that read the same pixels share one slice.
-  return rewrite(rewrite(std::move(graph), {take_stride_out}), {hoist, take_stride_out});
+  // The pass without rules lets the convolutions that read the same pixels share one slice.
+  for (const Rules& rules : {Rules{take_stride_out}, Rules{}, Rules{hoist, take_stride_out}})
+    graph = rewrite(std::move(graph), rules);
+  return graph;
 }
 
 }  // namespace nnferry

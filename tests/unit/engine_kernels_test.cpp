@@ -69,6 +69,86 @@ TEST(Kernels, NarrowLayersFillTheirVectors) {
   });
 }
 
+TEST(Kernels, NarrowFloatLayersOfAnyDepth) {
+  for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    const Conv op{random_window(g, g.between(0, 2), false), random_order(g)};
+    const ValueId x = g.feed(random_image(g, op.window, g.channels(), 20));
+    g.check({g.decorate(g.conv(x, op, g.one_of({1, 2, 4, 5, 8, 12, 16, 24, 36, 72})))}, "matrix");
+  }
+}
+
+/// A padded depth has weights of zero, which must not meet the elements behind the window.
+TEST(Kernels, AnInfinityStaysWithinItsWindows) {
+  for (const int64_t outputs : {1, 2, 8}) {
+    RandomGraph g(0, DataType::Float32);
+    const Tensor values = g.tensor({1, 9, 20, 3}, {DataType::Float32});
+    values.values<float>()[size_t{4 * 20 + 10} * 3] = std::numeric_limits<float>::infinity();
+    g.check({g.conv(g.feed_tensor(values), {{{{5}, {5}}, true}}, outputs)}, "matrix");
+  }
+}
+
+TEST(Kernels, ZerosOfAReluAreSkipped) {
+  for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    const int64_t size = g.one_of({1, 1, 2}), side = seed % 10 == 0 ? 15 : g.between(1, 6);
+    // From hardly any zeros, where the dense kernel takes over, to hardly anything else.
+    const ValueId shifted = g.binary(Binary::Add, g.feed({g.between(1, 2), side, side, g.between(48, 150)}),
+                                     g.constant(Tensor::of(std::vector{g.real(-0.9f, 0.9f)})));
+    const Conv op{{{{size}, {size}}, true}, random_order(g)};
+    g.check({g.decorate(g.conv(g.add(Clamp::relu(), {shifted}), op, g.one_of({95, 96, 144, 288})))}, "skipping zeros");
+  }
+}
+
+TEST(Kernels, ZerosMeetInfiniteWeights) {
+  RandomGraph g(0, DataType::Float32);
+  const Tensor weights = g.tensor({96, 64}, {DataType::Float32});
+  weights.values<float>()[70] = std::numeric_limits<float>::infinity();
+  g.check({g.add(Conv{}, {g.add(Clamp::relu(), {g.feed({20, 64})}), g.constant(weights)})}, "matrix");
+}
+
+TEST(Kernels, BFloat16) {
+  if (kernels::supported().back()->multiply_bf16 == nullptr) GTEST_SKIP() << "this CPU has no product of bfloat16";
+  for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    g.bf16 = true;
+    const Conv op{random_window(g, g.between(0, 2)), random_order(g), g.one_of<int64_t>({1, 1, 2})};
+    const ValueId x = g.feed(random_image(g, op.window, op.groups * 2 * g.between(8, 20)));
+    g.check({g.add(Clamp::relu(), {g.conv(x, op, op.groups * g.between(16, 90))})}, "matrix bf16");
+  }
+}
+
+TEST(Kernels, TransposedConvolutionThatTilesItsOutput) {
+  for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    const int64_t down = g.between(1, 3), across = g.between(2, 4), height = g.between(1, 5), width = g.between(1, 20);
+    const Conv op{{{{down + g.between(0, 1), down}, {across, across}}, true}, random_order(g), 1, true};
+    const ValueId x = g.feed({g.between(1, 2), height, width, g.channels()});
+    g.check({g.decorate(g.conv(x, op, g.between(1, 7), g.ints({down * height, across * width})))}, "side by side");
+  }
+}
+
+TEST(Kernels, NarrowDepthwiseLayersOnLongRows) {
+  for_random_graphs(40, [](RandomGraph& g) {
+    Conv op{random_window(g, 2), random_order(g), g.one_of({2, 3, 6})};
+    if (!g.quantized()) op.window.axes[1].stride = 1;
+    const ValueId x =
+        g.feed({g.between(1, 2), op.window.axes[0].span() + g.between(0, 5), g.between(90, 150), op.groups});
+    g.check({g.decorate(g.conv(x, op, op.groups))}, "depthwise");
+  });
+}
+
+TEST(Kernels, Transposition) {
+  for_random_graphs(60, [](RandomGraph& g) {
+    const ValueId x = g.feed({g.between(1, 2), 1 + g.channels() * g.between(1, 2), 1 + g.channels() * g.between(1, 2)});
+    g.check({transpose(g, x, {0, 2, 1})}, "copy Transpose");
+  });
+}
+
 TEST(Kernels, TransposedConvolution) {
   for_random_graphs(80, [](RandomGraph& g) {
     Conv op{random_window(g, g.between(1, 2), false), random_order(g), g.one_of<int64_t>({1, 1, 2}), true};
@@ -111,6 +191,14 @@ TEST(Kernels, Pooling) {
     g.ties = op.kind == Pool::Max ? 0 : 0.4;  // the mean of two bytes is a tie half of the time
     const ValueId y = g.add(op, {g.feed(random_image(g, op.window, g.channels()))});
     g.check({g.sometimes() ? g.add(Clamp::relu(), {y}) : y}, "pool");
+  });
+}
+
+TEST(Kernels, MaximaAlongLongRows) {
+  for_random_graphs(20, [](RandomGraph& g) {
+    const Pool op{Pool::Max, random_window(g, 2, false)};
+    g.ties = 0;
+    g.check({g.add(op, {g.feed({1, 8, g.between(30, 60), g.channels()})})}, "max pool");
   });
 }
 

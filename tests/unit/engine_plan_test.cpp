@@ -76,6 +76,38 @@ TEST(Plan, BandsChangeNoBit) {
   EXPECT_GE(banded, 40);
 }
 
+TEST(Plan, WinogradRunsInBandsOfWholeTiles) {
+  for (int seed = 0; seed < 4; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    const std::array inputs{g.tensor({1 + seed % 2, g.between(150, 170), 130, 3}, g.encoding(1))};
+    const ValueId first = g.conv(g.input({"x"}, Type::of(inputs[0])), square(3), 48);
+    const ValueId second = g.conv(first, square(3), 48), third = g.conv(second, square(3), 48);
+    const ValueId last = seed < 2 ? g.add(Pool{Pool::Max, square(3, 2).window}, {third}) : g.conv(third, square(3), 48);
+    const Graph whole = g.finish({{"y", last}, {"y", first}, {"y", second}, {"y", third}});
+    Graph banded = whole;
+    banded.outputs.resize(1);
+    const Engine engine(banded, {1 + seed});
+    EXPECT_EQ(engine.profile(inputs, 1)[1].kernel, "winograd f32 4x4, in bands");
+    EXPECT_TRUE(engine.run(inputs)[0].buffer().text() == Engine(whole, {1}).run(inputs)[0].buffer().text());
+  }
+}
+
+TEST(Plan, PixelsThatAStrideSkipsAreNotComputed) {
+  for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    const ValueId x = g.feed({g.between(1, 2), g.between(4, 13), g.between(4, 13), 8});
+    const ValueId wide = g.conv(g.conv(x, square(g.between(1, 4), g.between(1, 2)), 4), square(1), 8);
+    const ValueId sum = g.decorate(g.binary(Binary::Add, wide, g.feed(g.type(wide).shape())));
+    const Conv strided = square(1, g.between(2, 3));
+    const ValueIds results{g.conv(sum, strided, 5), g.conv(sum, strided, 7)};
+    const Shape kept = g.type(results[0]).shape();
+    const std::vector<StepProfile> steps = g.check(results, "matrix");
+    for (const StepProfile& step : steps) EXPECT_EQ(step.output[1] * step.output[2], kept[1] * kept[2]) << step.kernel;
+  }
+}
+
 TEST(Plan, ProducersWriteIntoConcats) {
   for_random_graphs(40, [](RandomGraph& g) {
     const ValueId x = g.feed({g.between(1, 2), g.between(1, 6), 9, 8});

@@ -83,29 +83,35 @@ class RandomGraph : public Builder {
   }
 
   /// Some step's kernel must have `kernel` in its name, or the case would prove nothing.
-  void check(const ValueIds& results, const std::string& kernel) {
+  /// Returns the steps on the last instruction set.
+  std::vector<StepProfile> check(const ValueIds& results, const std::string& kernel) {
+    std::vector<StepProfile> steps;
     std::vector<Port> ports;
     for (const ValueId id : results) ports.push_back({"output", id});
     const Graph graph = finish(ports);
     const std::vector<Tensor> wanted = evaluate(graph, feeds_);
     for (const kernels::Kernels* kernels : kernels::supported()) {
+      if (bf16 && kernels->multiply_bf16 == nullptr) continue;
       SCOPED_TRACE(kernels->name);
-      const Engine engine(graph, {1, runs, kernels});
+      const Engine engine(graph, {1, runs, kernels, 0, bf16});
       std::string used;
-      for (const StepProfile& step : engine.profile(feeds_, 1)) used += step.kernel + "; ";
+      for (const StepProfile& step : steps = engine.profile(feeds_, 1)) used += step.kernel + "; ";
       EXPECT_NE(used.find(kernel), std::string::npos) << used;
       SCOPED_TRACE(used);
-      const std::vector<Tensor> got = engine.run(feeds_), threaded = Engine(graph, {3, runs, kernels}).run(feeds_);
+      const std::vector<Tensor> got = engine.run(feeds_),
+                                threaded = Engine(graph, {3, runs, kernels, 0, bf16}).run(feeds_);
       for (size_t i = 0; i < wanted.size(); ++i) {
         expect_close(got[i], wanted[i]);
         EXPECT_TRUE(got[i].buffer().text() == threaded[i].buffer().text()) << "threads change the result";
       }
     }
+    return steps;
   }
 
   /// The share of quantised results that may be one step off, where a rounding was a near tie.
   double ties = 0.01;
   Runs runs = Runs::Few;
+  bool bf16 = false;  ///< Its factors have 8 bits, and the bound is then to match.
 
  private:
   void expect_close(const Tensor& got, const Tensor& wanted) const {
@@ -120,7 +126,7 @@ class RandomGraph : public Builder {
     for (int64_t i = 0; i < size; ++i) {
       if (std::fabs(right[i]) > largest && std::isfinite(right[i])) largest = std::fabs(right[i]);
     }
-    const double bound = is_float(got.dtype()) ? 1e-5 * largest + 1e-7 : ties > 0 ? 1 : 0;
+    const double bound = is_float(got.dtype()) ? (bf16 ? 1e-2 : 1e-5) * largest + 1e-7 : ties > 0 ? 1 : 0;
     for (int64_t i = 0; i < size; ++i) {
       if (ours[i] == right[i] || (std::isnan(ours[i]) && std::isnan(right[i]))) continue;
       ++off;

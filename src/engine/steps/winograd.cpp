@@ -34,7 +34,6 @@ void transform_weights(const float* __restrict from, int64_t step, int64_t size,
   }
 }
 
-
 class WinogradStep : public ConvStep {
  public:
   explicit WinogradStep(const Site& site)
@@ -51,7 +50,7 @@ class WinogradStep : public ConvStep {
         sums_position_(round_up(block_ * 4 * panel_width_, 128) + 64),
         zeros_(panel_width_) {
     kernel = "winograd f32 4x4";
-    
+
     slices = ceil_div(channels_, panel_width_);
     scratch_bytes = kPositions * (input_position_ + sums_position_);
     weight_bytes = 4 * kPositions * plane_.in.channels * round_up(channels_, kernels_.lanes);
