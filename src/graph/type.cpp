@@ -60,7 +60,8 @@ Dims broadcast(const Dims& a, const Dims& b) {
   for (size_t i = 0; i < b.size(); ++i) {
     Dim& size = result[a.size() - b.size() + i];
     if (b[i] == 1 || b[i] == size) continue;
-    require(size == 1 || size.may_equal(b[i]), "the shapes {} and {} do not broadcast", a, b);
+    require(size == 1 || size.may_equal(b[i]), "the shapes {} and {} do not broadcast. Dimensions must be equal, or 1",
+            a, b);
     if (size == 1 || b[i].known()) {
       size = b[i];
     } else if (!size.known()) {

@@ -101,7 +101,7 @@ Type MatMul::infer(const Operands& in) const {
   expect_factors(in[0], in[1]);
   const Dims &a = in[0].dims, &b = in[1].dims;
   require(a.size() >= 2 && b.size() >= 2 && a.rbegin()[transpose_a].may_equal(b.rbegin()[!transpose_b]),
-          "the matrices {} and {} cannot be multiplied", a, b);
+          "the matrices {} and {} cannot be multiplied. Dimensions must be equal where they meet", a, b);
   Dims dims = broadcast({a.begin(), a.end() - 2}, {b.begin(), b.end() - 2});
   dims.insert(dims.end(), {a.rbegin()[!transpose_a], b.rbegin()[transpose_b]});
   return {inherited(in[0]), dims};

@@ -101,7 +101,9 @@ const Operation* OperationGraph::add(const Description& description) const {
   try {
     added.push_back(build(*impl_, description));
   } catch (const Error& error) {
-    fail("node \"{}\" ({}): {}", description.name, description.type, error.what());
+    const std::string place = message("node \"{}\" ({}): ", description.name, description.type);
+    const std::string_view text = error.what();  // lowering, which infers the shapes, has named the node already
+    fail("{}{}", text.starts_with(place) ? "" : place, text);
   }
   impl_->append(std::move(added));
   return &impl_->operations.back()->face;

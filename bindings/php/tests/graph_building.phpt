@@ -44,6 +44,6 @@ TensorFlow\Exception 5: the graph has no operation named "absent"
 InvalidArgumentException 0: "x" belongs to another graph
 TensorFlow\Exception 3: %SOp type not registered 'NoSuchThing'%S
 TensorFlow\Exception 3: %SDuplicate node name%S
-TensorFlow\Exception 3: %SAddV2%S
+TensorFlow\Exception 3: node "n" (AddV2): the shapes ?x4 and ?x2 do not broadcast. Dimensions must be equal, or 1
 TensorFlow\Exception 3: %s
 ["x","axis","split","any"]

@@ -35,7 +35,9 @@ TEST(mistakes_show_when_an_operation_is_finished) {
   CHECK_FAILS(apply(graph, "Placeholder", "a", kNone, kNone), TF_INVALID_ARGUMENT, "missing attr 'dtype'");
   CHECK_FAILS(apply(graph, "Neg", "x", y, kNone), TF_INVALID_ARGUMENT, "Duplicate node name");
   CHECK_FAILS(apply(graph, "AddV2", "a", x, n), TF_INVALID_ARGUMENT, "Inconsistent values for attr");
-  CHECK_FAILS(apply(graph, "AddV2", "a", x, y), TF_INVALID_ARGUMENT, "");
+  CHECK_FAILS(apply(graph, "AddV2", "a", x, y), TF_INVALID_ARGUMENT, "Dimensions must be equal");
+  const TF_Output wide = placeholder(graph, "wide", TF_FLOAT, DIMS(2, 3));
+  CHECK_FAILS(apply(graph, "MatMul", "a", wide, wide), TF_INVALID_ARGUMENT, "Dimensions must be equal");
   CHECK_FAILS(apply(graph, "AddV2", "a", x, kNone), TF_INVALID_ARGUMENT, "inputs");
   CHECK_FAILS(apply(graph, "AddN", "a", x, kNone), TF_INVALID_ARGUMENT, "list");
   CHECK_FAILS(apply(graph, "LogicalNot", "a", x, kNone), TF_INVALID_ARGUMENT, "bool");
@@ -43,7 +45,7 @@ TEST(mistakes_show_when_an_operation_is_finished) {
   TF_OperationDescription* description = describe(graph, "LeakyRelu", "a", x, kNone);
   TF_SetAttrInt(description, "alpha", 1);
   CHECK_FAILS(finish(description), TF_INVALID_ARGUMENT, "expected");
-  CHECK(count_operations() == 3 && TF_OperationOutputNumConsumers(x) == 0);
+  CHECK(count_operations() == 4 && TF_OperationOutputNumConsumers(x) == 0);
 }
 
 TEST(shapes_are_inferred) {
