@@ -14,13 +14,32 @@ void expect_allowed(const std::filesystem::path& path) {
     throw Failure(TF_PERMISSION_DENIED, path.string() + ": open_basedir does not allow this file");
 }
 
-std::filesystem::path script_path(const std::string& path) {
+namespace {
+
+std::filesystem::path allowed_path(const std::string& path) {
   // In a threaded PHP, the working folder of a script is not that of the process.
   std::array<char, MAXPATHLEN> folder{};
   if (!path.starts_with('/') && VCWD_GETCWD(folder.data(), folder.size()) == nullptr)
     throw Failure(TF_NOT_FOUND, path + ": there is no working folder; give an absolute path");
   std::filesystem::path absolute = std::filesystem::path(folder.data()) / path;
   expect_allowed(absolute);
+  return absolute;
+}
+
+}  // namespace
+
+std::filesystem::path output_path(const std::string& path) {
+  std::filesystem::path absolute = allowed_path(path);
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::weakly_canonical(absolute, error);
+  for (const std::filesystem::path& place : {absolute, real}) {
+    expect_allowed((place.has_filename() ? place : place.parent_path()).parent_path());
+  }
+  return absolute;
+}
+
+std::filesystem::path script_path(const std::string& path) {
+  std::filesystem::path absolute = allowed_path(path);
   std::error_code error;
   if (path.empty() || !std::filesystem::exists(absolute, error)) {
     if (error == std::errc::permission_denied) throw Failure(TF_PERMISSION_DENIED, path + ": " + error.message());

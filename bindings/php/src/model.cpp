@@ -1,6 +1,7 @@
 // TensorFlow\Model.
 #include "cache.h"
 #include "files.h"
+#include "nnferry/convert.h"
 #include "nnferry/data.h"
 #include "nnferry/host.h"
 #include "tensor.h"
@@ -9,7 +10,8 @@
 namespace nnferry::php {
 
 struct ModelObject : Native {
-  explicit ModelObject(const ModelRequest& request) : loaded(ModelCache::instance().take(request)) {}
+  explicit ModelObject(const ModelRequest& request)
+      : loaded(ModelCache::instance().take(request)), threads(request.threads) {}
 
   ~ModelObject() override {
     ModelCache::instance().put_back(std::move(loaded), cache_limit());
@@ -20,6 +22,7 @@ struct ModelObject : Native {
   const Model& model() const { return loaded->session->model(); }
 
   std::unique_ptr<LoadedModel> loaded;
+  int threads;
 };
 
 namespace {
@@ -149,6 +152,18 @@ METHOD(Model, readInputs) {
   obeying_basedir([&] { inputs = read_inputs(model, sources, picture_options(range, mean, deviation)); });
   for (const TensorInfo& input : model.inputs()) keys.push_back(input.name);
   allocating([&] { write_tensors(call.return_value, keys, inputs); });
+}
+
+METHOD(Model, convert) {
+  zend_string *path = nullptr, *format = ZSTR_EMPTY_ALLOC();
+  call.parse("P|S", &path, &format);
+  const auto& self = call.self<ModelObject>();
+  const std::filesystem::path output = output_path(ZSTR_VAL(path));
+  ConvertOptions options{.format = std::string(view(format))};
+  options.check.threads = self.threads;
+  std::string doubt;
+  obeying_basedir([&] { doubt = convert(self.model(), output, options).check.not_verified; });
+  if (!doubt.empty()) ZVAL_STRINGL(call.return_value, doubt.data(), doubt.size());
 }
 
 METHOD(Model, reset) {

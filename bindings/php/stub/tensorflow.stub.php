@@ -353,6 +353,13 @@ class Model
      */
     public function readInputs(array $files, ?array $range = null, array $mean = [], array $std = []): array {}
 
+    /**
+     * Writes the model in the format that $to or else the extension names, and checks that it computes the same.
+     *
+     * @return string|null Why the check reached no verdict, or null if it passed.
+     */
+    public function convert(string $path, string $to = ""): ?string {}
+
     /** Puts variables and recurrent cells back to what they were before the first run. */
     public function reset(): void {}
 

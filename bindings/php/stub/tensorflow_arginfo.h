@@ -1,5 +1,5 @@
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: 8804d61e277c208b04d237cea053a5accdfc0185 */
+ * Stub hash: 0a78bdd64593e9d079b0bab7668d2322a196dfb9 */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_TensorFlow_Status___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -246,6 +246,11 @@ ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_TensorFlow_Model_readInput
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, std, IS_ARRAY, 0, "[]")
 ZEND_END_ARG_INFO()
 
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_TensorFlow_Model_convert, 0, 1, IS_STRING, 1)
+	ZEND_ARG_TYPE_INFO(0, path, IS_STRING, 0)
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, to, IS_STRING, 0, "\"\"")
+ZEND_END_ARG_INFO()
+
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_TensorFlow_Model_reset, 0, 0, IS_VOID, 0)
 ZEND_END_ARG_INFO()
 
@@ -315,6 +320,7 @@ ZEND_METHOD(TensorFlow_Model, inputs);
 ZEND_METHOD(TensorFlow_Model, outputs);
 ZEND_METHOD(TensorFlow_Model, run);
 ZEND_METHOD(TensorFlow_Model, readInputs);
+ZEND_METHOD(TensorFlow_Model, convert);
 ZEND_METHOD(TensorFlow_Model, reset);
 ZEND_METHOD(TensorFlow_Model, cacheStatus);
 
@@ -432,6 +438,7 @@ static const zend_function_entry class_TensorFlow_Model_methods[] = {
 	ZEND_ME(TensorFlow_Model, outputs, arginfo_class_TensorFlow_Model_outputs, ZEND_ACC_PUBLIC)
 	ZEND_ME(TensorFlow_Model, run, arginfo_class_TensorFlow_Model_run, ZEND_ACC_PUBLIC)
 	ZEND_ME(TensorFlow_Model, readInputs, arginfo_class_TensorFlow_Model_readInputs, ZEND_ACC_PUBLIC)
+	ZEND_ME(TensorFlow_Model, convert, arginfo_class_TensorFlow_Model_convert, ZEND_ACC_PUBLIC)
 	ZEND_ME(TensorFlow_Model, reset, arginfo_class_TensorFlow_Model_reset, ZEND_ACC_PUBLIC)
 	ZEND_ME(TensorFlow_Model, cacheStatus, arginfo_class_TensorFlow_Model_cacheStatus, ZEND_ACC_PUBLIC|ZEND_ACC_STATIC)
 	ZEND_FE_END

@@ -25,6 +25,10 @@ foreach (["$folder/other/model.pb", '../other/model.pb', 'link.pb', '../other/ab
 }
 fails(fn () => $model->readInputs(['../other/seven.png'], [0, 1]));
 fails(fn () => Session::fromSavedModel('../other'));
+foreach (['../other/new.onnx', 'link.pb', "$folder/allowed/"] as $path) {
+    fails(fn () => $model->convert($path, 'onnx'));
+}
+show($model->convert('new.onnx'));
 ?>
 --EXPECTF--
 ["image"]
@@ -34,3 +38,7 @@ TensorFlow\Exception 7: %s: open_basedir does not allow this file
 TensorFlow\Exception 7: %s: open_basedir does not allow this file
 TensorFlow\Exception 7: %s: open_basedir does not allow this file
 TensorFlow\Exception 7: %s: open_basedir does not allow this file
+TensorFlow\Exception 7: %s: open_basedir does not allow this file
+TensorFlow\Exception 7: %s: open_basedir does not allow this file
+TensorFlow\Exception 7: %s: open_basedir does not allow this file
+null
