@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(nnferry VERSION 0.1.0 LANGUAGES CXX)
+project(nnferry VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Shows, converts, checks and runs neural networks on the CPU")
 
 option(NNFERRY_TESTS "Build the unit tests" ON)
 option(NNFERRY_STATIC_COMMAND "Also link the command as one static binary" ON)
@@ -60,6 +60,7 @@ foreach(binding ${bindings})
 endforeach()
 
 include(cmake/install.cmake)
+include(cmake/debian.cmake)
 
 if(NNFERRY_TESTS)
   enable_testing()

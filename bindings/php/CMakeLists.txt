@@ -1,7 +1,7 @@
 # config.m4 builds the same sources for phpize and PIE.
 find_program(PHP_CONFIG php-config)
-if(NOT PHP_CONFIG)
-  message(STATUS "No php-config: the PHP extension is left out")
+if(NOT PHP_CONFIG OR CMAKE_CROSSCOMPILING)
+  message(STATUS "No php-config for the target: the PHP extension is left out")
   return()
 endif()
 execute_process(COMMAND ${PHP_CONFIG} --include-dir OUTPUT_VARIABLE php OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -4,8 +4,10 @@
 #include <CLI/Formatter.hpp>
 #include <csignal>
 #include <cstdio>
+#include <functional>
 
 #include "commands.h"
+#include "grammar.h"
 #include "old_converters.h"
 #include "table.h"
 
@@ -26,6 +28,7 @@ class CommandLine {
     declare_compare();
     declare_bench();
     declare_tensors();
+    declare_generate();
     add_command("operators", "List the supported operators, as Markdown", operators, "  nnferry operators --json")
         .add_flag("--json", arguments_.json, "Print JSON, with signatures");
     app_.footer(
@@ -53,9 +56,9 @@ class CommandLine {
   }
 
  private:
-  using Command = Status (*)(const Arguments&);
+  using Command = std::function<Status(const Arguments&)>;
 
-  CLI::App& add_command(const std::string& name, const std::string& summary, Command command,
+  CLI::App& add_command(const std::string& name, const std::string& summary, const Command& command,
                         const std::string& examples, CLI::App* parent = nullptr) {
     return *(parent != nullptr ? parent : &app_)
                 ->add_subcommand(name, summary)
@@ -155,10 +158,8 @@ class CommandLine {
                                     "  nnferry convert frozen.pb model.tflite cat.jpg --range 0,1");
     add_file(command, "MODEL", arguments_.model, kModelHelp);
     add_file(command, "OUTPUT", arguments_.output, "The file to write; its extension picks the format");
-    command
-        .add_option("--to", arguments_.target,
-                    "The format, whatever the extension: tflite, onnx, pb, pbtxt, savedmodel, fb, air")
-        ->type_name("FORMAT");
+    command.add_option("--to", arguments_.target, "The format, whatever the extension")
+        ->type_name("tflite|onnx|pb|pbtxt|savedmodel|fb|air");
     command.add_option("--opset", arguments_.opset, "For ONNX: the opset to write, from 11 on (default: 20)")
         ->type_name("N");
     command.add_flag("--external-data", arguments_.external_data,
@@ -225,13 +226,29 @@ class CommandLine {
     add_model_options(decode);
   }
 
+  void declare_generate() {
+    const auto generate = [this](const Arguments& arguments) {
+      const Grammar grammar = grammar_of(app_);
+      const std::string& kind = arguments.target;
+      std::fputs((kind == "man" ? man_page(grammar) : completion_script(grammar, kind)).c_str(), stdout);
+      return Status::Done;
+    };
+    add_command("generate", "Print the man page, or completion for a shell", generate,
+                "  source <(nnferry generate bash)\n"
+                "  nnferry generate man | man -l -")
+        .add_option("KIND", arguments_.target, "What to print")
+        ->type_name("man|bash|zsh|fish")
+        ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}).description(""))
+        ->required();
+  }
+
   static constexpr const char* kCompiledHelp = "The model that the board runs, such as an NBG";
   static constexpr const char* kModelHelp = "A TFLite or ONNX file, a frozen TensorFlow graph, or a SavedModel";
   static constexpr const char* kSeededHelp = "\n(default: seeded inputs)";
 
   CLI::App app_{"nnferry shows, converts, checks and runs neural networks on the CPU.", "nnferry"};
   Arguments arguments_;
-  Command chosen_ = nullptr;
+  Command chosen_;
 };
 
 /// The command line under the name of one of TensorFlow's converters.

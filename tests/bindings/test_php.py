@@ -15,6 +15,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from doc_examples import copy_demo, output_of, promised
 from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -22,12 +23,6 @@ BINDING = ROOT / "bindings/php"
 EXTENSION = ROOT / "build/php/tensorflow.so"
 DIGITS = ROOT / "demo/digits.pb"
 SUPPORT = f"require '{BINDING}/tests/support.inc'; use TensorFlow\\{{Graph, Model, Session, Tensor}};"
-
-
-def output_of(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def php_config(flag):
@@ -66,12 +61,13 @@ def test_the_argument_types_are_those_of_the_stub():
     assert f"Stub hash: {digest}" in (BINDING / "stub/tensorflow_arginfo.h").read_text(), "run ./dev stub"
 
 
-def test_the_examples_in_the_docs_print_what_they_say():
+def test_the_examples_in_the_docs_print_what_they_say(tmp_path):
+    copy_demo(tmp_path)
     blocks = re.findall(r"^```php\n(.*?)^```", (ROOT / "docs/php.md").read_text(), re.MULTILINE | re.DOTALL)
     assert blocks
     for block in blocks:
-        printed = output_of("php", "-n", f"-dextension={EXTENSION}", input=f"<?php {block}", cwd=ROOT)
-        assert printed == re.search(r"// prints (.*)", block)[1]
+        printed = output_of("php", "-n", f"-dextension={EXTENSION}", input=f"<?php {block}", cwd=tmp_path)
+        assert printed == promised(block)
 
 
 @pytest.fixture(scope="module")

@@ -1,29 +1,17 @@
-"""`cmake --install`."""
+"""`cmake --install`, and the docs' examples on what it installs."""
 
 import subprocess
 from pathlib import Path
 
 from command_line import BINARY, DIGITS, nnferry
+from doc_examples import build_cmake_example, build_with_pkg_config, copy_demo, output_of
 
 OLD_NAMES = {"tflite_convert", "toco"}
-PROJECT = """cmake_minimum_required(VERSION 3.22)
-project(user CXX)
-find_package(nnferry REQUIRED)
-add_executable(user user.cpp)
-target_link_libraries(user nnferry::nnferry)
-"""
-PROGRAM = """#include <nnferry/nnferry.h>
-int main(int, char** words) { return nnferry::Model::load(words[1]).inputs().size() == 1 ? 0 : 1; }
-"""
-
-
-def cmake(*arguments):
-    subprocess.run(["cmake", *arguments], check=True, capture_output=True)
 
 
 def install(*flags):
     prefix = Path("prefix").resolve()
-    cmake("--install", BINARY.parents[1], "--prefix", prefix, *flags)
+    output_of("cmake", "--install", BINARY.parents[1], "--prefix", prefix, *flags)
     return prefix
 
 
@@ -39,9 +27,30 @@ def test_the_old_names_come_only_when_asked_for():
     assert "verified" in nnferry(f"--input_file={DIGITS}", "--output_file=out", binary=folder / "toco")
 
 
-def test_a_project_finds_the_library():
-    Path("CMakeLists.txt").write_text(PROJECT)
-    Path("user.cpp").write_text(PROGRAM)
-    cmake("-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={install()}")
-    cmake("--build", "build")
-    subprocess.run(["build/user", DIGITS], check=True)
+def expect_example(program, promised):
+    copy_demo()
+    assert output_of(program).strip() == promised
+
+
+def test_the_cpp_example_builds_with_cmake():
+    expect_example(*build_cmake_example(install()))
+
+
+def test_the_cpp_example_builds_with_pkg_config():
+    expect_example(*build_with_pkg_config("library.md", "cpp", install()))
+
+
+def test_the_c_example_builds_with_pkg_config():
+    expect_example(*build_with_pkg_config("tensorflow-c.md", "c", install("--component", "tensorflow_c")))
+
+
+def test_the_man_page_and_completion_are_where_they_are_looked_for():
+    share = install() / "share"
+    assert output_of("man", "-M", share / "man", "-w", "nnferry").strip() == f"{share}/man/man1/nnferry.1"
+    for kind, path in {
+        "man": "man/man1/nnferry.1",
+        "bash": "bash-completion/completions/nnferry",
+        "zsh": "zsh/site-functions/_nnferry",
+        "fish": "fish/vendor_completions.d/nnferry.fish",
+    }.items():
+        assert (share / path).read_text() == nnferry("generate", kind)

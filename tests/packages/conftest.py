@@ -1,0 +1,8 @@
+"""These tests take what `./dev package` has put into dist/."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
