@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "kernels/dispatch.h"
+
 namespace nnferry {
 namespace {
 
@@ -13,32 +15,35 @@ const T* elements(const Tensor& tensor) {
   return reinterpret_cast<const T*>(tensor.buffer().data());
 }
 
+/// Rows of 4-byte elements become columns, `width` elements apart.
+void transpose(const void* from, int64_t from_row, int64_t rows, int64_t bytes, void* to, int64_t width) {
+  static const kernels::Kernels& fastest = *kernels::supported().back();
+  fastest.transpose(
+      {static_cast<const std::byte*>(from), from_row, static_cast<std::byte*>(to), 4 * width, rows, bytes});
+}
+
 void pack_floats(const WeightMatrix& w, const PanelLayout& layout, float* __restrict to) {
-  std::vector<float> scales(layout.outputs, 1);
-  if (w.scale) std::copy_n(elements<float>(w.scale) + layout.first_output, layout.outputs, scales.begin());
-  const int64_t width = layout.padded_outputs;
+  const int64_t width = layout.padded_outputs, outputs = layout.outputs, stretch = layout.stretch;
+  std::vector<float> scales(outputs, 1);
+  if (w.scale) std::copy_n(elements<float>(w.scale) + layout.first_output, outputs, scales.begin());
   for (const int64_t start : layout.stretch_starts) {
     const float* from = elements<float>(w.values) + start * w.depth_step + layout.first_output * w.output_step;
     if (const int fold = layout.fold; fold > 1) {
-      for (int64_t k = 0; k < layout.stretch; ++k) {
-        for (int64_t j = 0; j < layout.outputs; ++j) {
-          to[(k / fold * width + j) * fold + k % fold] = from[k * w.depth_step + j * w.output_step] * scales[j];
-        }
+      for (int64_t k = 0; k < stretch; ++k) {
+        float* row = to + k / fold * width * fold + k % fold;
+        for (int64_t j = 0; j < outputs; ++j) row[j * fold] = from[k * w.depth_step + j * w.output_step] * scales[j];
       }
     } else if (w.output_step == 1) {
-      for (int64_t k = 0; k < layout.stretch; ++k) {
-        for (int64_t j = 0; j < layout.outputs; ++j) to[k * width + j] = from[k * w.depth_step + j] * scales[j];
+      for (int64_t k = 0; k < stretch; ++k) {
+        for (int64_t j = 0; j < outputs; ++j) to[k * width + j] = from[k * w.depth_step + j] * scales[j];
       }
-    } else {  // a transposition, in blocks that stay in cache
-      constexpr int64_t kBlock = 64;
-      for (int64_t first = 0; first < layout.stretch; first += kBlock) {
-        const int64_t last = std::min(first + kBlock, layout.stretch);
-        for (int64_t j = 0; j < layout.outputs; ++j) {
-          for (int64_t k = first; k < last; ++k) to[k * width + j] = from[j * w.output_step + k] * scales[j];
-        }
+    } else {
+      transpose(from, 4 * w.output_step, outputs, 4 * stretch, to, width);
+      for (int64_t k = 0; k < stretch && w.scale; ++k) {
+        for (int64_t j = 0; j < outputs; ++j) to[k * width + j] *= scales[j];
       }
     }
-    to += round_up(layout.stretch, layout.fold) * width;
+    to += round_up(stretch, layout.fold) * width;
   }
 }
 
@@ -56,20 +61,26 @@ void pack_bf16(const WeightMatrix& w, PanelLayout layout, uint16_t* __restrict t
 void pack_bytes(const WeightMatrix& w, const PanelLayout& layout, int8_t* __restrict to, int32_t* sums) {
   const uint8_t flip = w.values.dtype() == DataType::UInt8 ? 0x80 : 0;
   const int64_t width = layout.padded_outputs, stretch = layout.stretch, step = w.depth_step;
-  std::vector<int8_t> line(round_up(stretch, 4));
+  const int64_t padded = layout.in_pairs ? stretch : round_up(stretch, 4);
+  std::vector<int8_t> lines(layout.outputs * padded);
   for (const int64_t start : layout.stretch_starts) {
     for (int64_t j = 0; j < layout.outputs; ++j) {
       const uint8_t* from = elements<uint8_t>(w.values) + start * step + (layout.first_output + j) * w.output_step;
-      int8_t* __restrict signed_line = line.data();
-      int32_t sum = 0;
+      int8_t* __restrict line = &lines[j * padded];
       const auto copy = [&](int64_t by) {
-        for (int64_t k = 0; k < stretch; ++k) sum += signed_line[k] = static_cast<int8_t>(from[k * by] ^ flip);
+        // Runs whose sums fit in 16 bits, of which a vector holds more.
+        for (int64_t first = 0; first < stretch; first += 256) {
+          int16_t sum = 0;
+          for (int64_t k = first; k < std::min(first + 256, stretch); ++k)
+            sum = static_cast<int16_t>(sum + (line[k] = static_cast<int8_t>(from[k * by] ^ flip)));
+          sums[j] += sum;
+        }
       };
       step == 1 ? copy(1) : copy(step);  // so that the usual case is vectorised
-      for (int64_t k = 0; k < stretch; k += 4) std::memcpy(to + k * width + 4 * j, signed_line + k, 4);
-      sums[j] += sum;
+      for (int64_t k = 0; k < stretch && layout.in_pairs; k += 2) std::memcpy(to + k * width + 2 * j, line + k, 2);
     }
-    to += std::ssize(line) * width;
+    if (!layout.in_pairs) transpose(lines.data(), padded, layout.outputs, padded, to, width);
+    to += padded * width;
   }
 }
 
@@ -93,14 +104,14 @@ int32_t WeightMatrix::signed_byte(int64_t k, int64_t output) const {
 }
 
 int64_t PanelLayout::bytes(const WeightMatrix& weights) const {
-  const int64_t per_output = bf16                 ? 2 * stretch
+  const int64_t per_output = in_pairs             ? (weights.is_float() ? 2 : 1) * stretch
                              : weights.is_float() ? 4 * round_up(stretch, fold)
                                                   : round_up(stretch, 4);
   return std::ssize(stretch_starts) * per_output * padded_outputs;
 }
 
 void pack_panel(const WeightMatrix& weights, const PanelLayout& layout, std::byte* to, int32_t* sums) {
-  if (layout.bf16) return pack_bf16(weights, layout, reinterpret_cast<uint16_t*>(to));
+  if (layout.in_pairs && weights.is_float()) return pack_bf16(weights, layout, reinterpret_cast<uint16_t*>(to));
   weights.is_float() ? pack_floats(weights, layout, reinterpret_cast<float*>(to))
                      : pack_bytes(weights, layout, reinterpret_cast<int8_t*>(to), sums);
 }

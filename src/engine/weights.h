@@ -33,7 +33,7 @@ struct PanelLayout {
   std::vector<int64_t> stretch_starts;
   int64_t stretch;
   int fold = 1;
-  bool bf16 = false;
+  bool in_pairs = false;  ///< For patches of 16 bits: floats become bfloat16, and bytes go in groups of 2.
 
   int64_t bytes(const WeightMatrix& weights) const;
 };

@@ -58,7 +58,7 @@ struct Patches {
 inline constexpr int kTilePixels = 8;
 
 /// Patches times a panel of weights, packed as [tap][depth / group][column][group], with the columns padded to whole
-/// vectors and the depth to whole groups. A group is 4 for 8 bits, 2 for bfloat16, and `fold` for floats.
+/// vectors and the depth to whole groups. A group is 4 for 8-bit patches, 2 for 16-bit ones, and `fold` for floats.
 struct MatrixProduct {
   Patches patches;
   const std::byte* weights;
@@ -67,6 +67,7 @@ struct MatrixProduct {
   /// or more in one. Where its columns are whole pixels, bias and slopes must repeat for kTilePixels of them.
   int fold;
   const int32_t* pixel_bias;  ///< For 8-bit weights with a zero point, else null.
+
   Channels channels;
   Target target;  ///< Of channel 0.
 };
@@ -211,6 +212,10 @@ struct Kernels {
   /// Null unless the CPU has a product of bfloat16, which `to_bf16` then rounds floats to.
   void (*multiply_bf16)(const MatrixProduct&);
   void (*to_bf16)(const float* in, int64_t size, uint16_t* out);
+  /// Null if the CPU has a dot product of bytes. Else it is faster to widen the patches once, less their zero point.
+  /// The weights then have none.
+  void (*multiply_shorts)(const MatrixProduct&);
+  void (*to_shorts)(const uint8_t* in, int64_t size, int32_t zero_point, int16_t* out);
   void (*depthwise)(const DepthwiseRows&);
   void (*depthwise_bytes)(const DepthwiseBytes&);
   void (*copy)(const Rectangle&);

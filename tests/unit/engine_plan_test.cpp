@@ -104,7 +104,8 @@ TEST(Plan, PixelsThatAStrideSkipsAreNotComputed) {
     const ValueIds results{g.conv(sum, strided, 5), g.conv(sum, strided, 7)};
     const Shape kept = g.type(results[0]).shape();
     const std::vector<StepProfile> steps = g.check(results, "matrix");
-    for (const StepProfile& step : steps) EXPECT_EQ(step.output[1] * step.output[2], kept[1] * kept[2]) << step.kernel;
+    for (const StepProfile& step : steps)
+      EXPECT_TRUE(step.operations == 0 || step.output[1] * step.output[2] == kept[1] * kept[2]) << step.kernel;
   }
 }
 

@@ -26,22 +26,24 @@ class MatrixStep : public ConvStep {
     joined_ = conv_.groups == 1 && !conv_.transposed && plane_.across.dilation == 1;
     depth_ = joined_ ? plane_.across.size * group_inputs : group_inputs;
     const int64_t taps = std::ssize(down_[0].taps) * (joined_ ? 1 : std::ssize(across_[0].taps));
-    // Narrow and shallow products would lose more by the rounding than they gain.
-    bf16_ = site.bf16 && is_float_ && depth_ % 2 == 0 && taps * depth_ >= 16 &&
-            weights_.outputs / conv_.groups >= kernels_.lanes;
-    const int64_t factor_bytes = bf16_ ? 2 : element_bytes_;
+    // The patches may be copied as 16 bits: bfloat16, or widened bytes. Narrow or shallow products would lose by that.
+    in_shorts_ = (is_float_ ? site.bf16 : kernels_.multiply_shorts != nullptr && weights_.signed_zero_point() == 0) &&
+                 depth_ % 2 == 0 && taps * depth_ >= 16 && weights_.outputs / conv_.groups >= kernels_.lanes;
+    multiply_ = !in_shorts_ ? typed_.multiply : is_float_ ? kernels_.multiply_bf16 : kernels_.multiply_shorts;
+    const int64_t factor_bytes = in_shorts_ ? 2 : element_bytes_;
     pixel_bytes_ = plane_.in.channels * factor_bytes;
     const Interval lines = reach(down_, {0, plane_.out.height});
     copies_ = lines.begin < 0 || lines.end > plane_.in.height || columns_.begin < 0 || columns_.end > plane_.in.width ||
-              depth_ * factor_bytes % 4 != 0 || bf16_;
+              depth_ * factor_bytes % 4 != 0 || in_shorts_;
     columns_ = copies_ ? columns_ : Interval{0, plane_.in.width};
     row_bytes_ = columns_.size() * pixel_bytes_;
     block_rows_ = std::clamp<int64_t>(kBlockBytes / row_bytes_ / down_[0].stride, 1, plane_.out.height);
     block_rows_ = ceil_div(plane_.out.height, ceil_div(plane_.out.height, block_rows_));
-    panels_ =
-        cut_panels({conv_.groups, weights_.outputs / conv_.groups, taps, depth_, factor_bytes, copies_}, kernels_);
+    panels_ = cut_panels(
+        {conv_.groups, weights_.outputs / conv_.groups, taps, depth_, factor_bytes, copies_, typed_.panel_vectors},
+        kernels_);
     slices = std::ssize(panels_);
-    skips_zeros_ = is_float_ && !bf16_ && site.is_rectified[inputs[0]] && depth_ >= 48 &&
+    skips_zeros_ = is_float_ && !in_shorts_ && site.is_rectified[inputs[0]] && depth_ >= 48 &&
                    panels_for_nonzeros(panels_, kernels_.lanes) > 0;
     pack(site, group_inputs);
     skips_zeros_ &= packed_->is_finite;  // 0 times infinity is no zero
@@ -95,9 +97,9 @@ class MatrixStep : public ConvStep {
   void name_kernel() {
     const int64_t width = ceil_div(panels_[0].outputs * panels_[0].fold, kernels_.lanes);
     kernel = message("matrix {} {}x{}",
-                     bf16_       ? "bf16"
-                     : is_float_ ? "f32"
-                                 : "u8",
+                     !is_float_   ? "u8"
+                     : in_shorts_ ? "bf16"
+                                  : "f32",
                      typed_.tile_rows[width], width * kernels_.lanes);
     if (merged_pixels_ > 1) kernel += message(", {} pixels side by side", merged_pixels_);
     if (panels_.back().fold > 1) kernel += message(", {} lanes per channel", panels_.back().fold);
@@ -106,7 +108,7 @@ class MatrixStep : public ConvStep {
 
   void pack(const Site& site, int64_t group_inputs) {
     std::vector<PanelLayout> layouts;
-    Shape identity{depth_, bf16_ ? 1 : 0, skips_zeros_ ? 1 : 0};
+    Shape identity{depth_, in_shorts_ ? 1 : 0, skips_zeros_ ? 1 : 0};
     for (const Panel& panel : panels_) identity.insert(identity.end(), {panel.outputs, panel.fold});
     for (const AxisPhase& down : down_) {
       for (const AxisPhase& across : across_) {
@@ -120,7 +122,7 @@ class MatrixStep : public ConvStep {
         }
         for (const Panel& panel : panels_) {
           layouts.push_back({panel.first_output, panel.outputs, round_up(panel.outputs, kernels_.lanes / panel.fold),
-                             starts, depth_, panel.fold, bf16_});
+                             starts, depth_, panel.fold, in_shorts_});
           phase.weights.push_back(std::exchange(weight_bytes, weight_bytes + layouts.back().bytes(weights_)));
         }
         identity.insert(identity.end(), starts.begin(), starts.end());
@@ -140,6 +142,7 @@ class MatrixStep : public ConvStep {
     for (size_t p = 0; p < phases_.size(); ++p) {
       // sum (x - zx)(w - zw) = sum (x - shift) w + (shift - zx) sum w + n zx zw - zw sum x; the last is per pixel.
       phases_[p].channels = channel_data(site, [&](int64_t c) {
+        if (in_shorts_) return int64_t{0};
         return int64_t{kernels_.activation_shift - input_zero_} * packed_->sums[p * weights_.outputs + c] +
                std::ssize(phases_[p].taps) * depth_ * input_zero_ * weights_.signed_zero_point();
       });
@@ -153,20 +156,24 @@ class MatrixStep : public ConvStep {
     const int64_t first = std::clamp<int64_t>(0, columns_.begin, columns_.end),
                   last = std::clamp(plane_.in.width, first, columns_.end);
     const int64_t before = (first - columns_.begin) * pixel_bytes_, inside = (last - first) * pixel_bytes_;
+    const int padding = in_shorts_ ? 0 : input_zero_;
     std::byte* line = to;
     for (int64_t y = lines.begin; y < lines.end; ++y, line += row_bytes_) {
       if (y < 0 || y >= plane_.in.height) {
-        std::memset(line, input_zero_, row_bytes_);
+        std::memset(line, padding, row_bytes_);
         continue;
       }
-      std::memset(line, input_zero_, before);
+      std::memset(line, padding, before);
       const std::byte* from = image + y * input_row_bytes() + first * plane_.in.channels * element_bytes_;
-      if (bf16_) {
+      if (in_shorts_ && !is_float_) {
+        kernels_.to_shorts(reinterpret_cast<const uint8_t*>(from), inside / 2, input_zero_,
+                           reinterpret_cast<int16_t*>(line + before));
+      } else if (in_shorts_) {
         kernels_.to_bf16(reinterpret_cast<const float*>(from), inside / 2, reinterpret_cast<uint16_t*>(line + before));
       } else {
         std::memcpy(line + before, from, inside);
       }
-      std::memset(line + before + inside, input_zero_, row_bytes_ - before - inside);
+      std::memset(line + before + inside, padding, row_bytes_ - before - inside);
     }
     return to - lines.begin * row_bytes_ - columns_.begin * pixel_bytes_;
   }
@@ -219,15 +226,17 @@ class MatrixStep : public ConvStep {
         return count;
     }
     product.columns = panels[0].outputs;
-    (bf16_ ? kernels_.multiply_bf16 : typed_.multiply)(product);
+    multiply_(product);
     return 1;
   }
 
   const kernels::TypedKernels& typed_;
+  void (*multiply_)(const kernels::MatrixProduct&);
+
   const std::vector<AxisPhase> down_, across_;
   Interval columns_;                 ///< Of the input, as the kernel sees it: in the padded copy, if there is one.
   int64_t pixel_bytes_, row_bytes_;  ///< Likewise.
-  bool joined_, copies_, bf16_, skips_zeros_, has_pixel_bias_;
+  bool joined_, copies_, in_shorts_, skips_zeros_, has_pixel_bias_;
   int64_t depth_, block_rows_;
   int64_t copy_offset_;  ///< Within the scratch, behind what the kernels need.
   std::vector<Panel> panels_;

@@ -46,9 +46,10 @@ double cycles_per_pixel(const ProductShape& shape, const std::vector<Panel>& pan
 /// The last `apart` outputs have a panel of their own.
 std::vector<Panel> cut_group(const ProductShape& shape, int64_t apart, const kernels::Kernels& kernels) {
   const int64_t outputs = shape.outputs - apart, lanes = kernels.lanes, vectors = ceil_div(outputs, lanes);
-  const int64_t most = (shape.element_bytes == 1 ? kernels.bytes : kernels.floats).panel_vectors;
-  const int64_t count = ceil_div(
-      vectors, std::clamp<int64_t>(kPanelBytes / (shape.taps * shape.depth * shape.element_bytes * lanes), 2, most));
+
+  const int64_t count =
+      ceil_div(vectors, std::clamp<int64_t>(kPanelBytes / (shape.taps * shape.depth * shape.element_bytes * lanes), 2,
+                                            shape.panel_vectors));
   std::vector<Panel> panels;
   // The wider ones first, so that equal ones are neighbours.
   for (int64_t first = 0; first < outputs; first += panels.back().outputs) {

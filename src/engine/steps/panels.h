@@ -17,6 +17,7 @@ struct ProductShape {
   int64_t element_bytes;
   /// Whether the patches lie in a copy anyway, behind whose end the kernel may read.
   bool may_overread;
+  int panel_vectors;  ///< As in TypedKernels.
 };
 
 std::vector<Panel> cut_panels(const ProductShape& shape, const kernels::Kernels& kernels);

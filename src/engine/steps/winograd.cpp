@@ -156,8 +156,10 @@ bool is_worth_it(const Site& site) {
   const int64_t vectors_in = ceil_div(input[3], lanes), vectors_out = ceil_div(output[3], lanes);
   const auto tiles = static_cast<double>(output[0] * ceil_div(output[1], kTile) * ceil_div(output[2], kTile));
   const auto per_tap = static_cast<double>(input[3] * vectors_out) / 2;
-  const double direct = static_cast<double>(output[0] * output[1] * output[2]) *
-                        cycles_per_pixel({1, output[3], 3, 3 * input[3], 4, true}, site.kernels) / (site.bf16 ? 2 : 1);
+  const double direct =
+      static_cast<double>(output[0] * output[1] * output[2]) *
+      cycles_per_pixel({1, output[3], 3, 3 * input[3], 4, true, site.kernels.floats.panel_vectors}, site.kernels) /
+      (site.bf16 ? 2 : 1);
   const double products = kPositions * tiles * (per_tap + 2 * static_cast<double>(vectors_out));
   const double transforms = 150 * tiles * static_cast<double>(vectors_in + vectors_out);
   const double reading = static_cast<double>(kPositions * 4 * input[3] * output[3]) / 8;

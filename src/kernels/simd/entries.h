@@ -11,6 +11,8 @@ bool multiply_nonzeros(const MatrixProduct& m, int width, std::byte* scratch);
 void multiply_bf16(const MatrixProduct& m);
 void to_bf16(const float* in, int64_t size, uint16_t* out);
 void multiply_bytes(const MatrixProduct& m);
+void multiply_shorts(const MatrixProduct& m);
+void to_shorts(const uint8_t* in, int64_t size, int32_t zero_point, int16_t* out);
 void sum_patches(const Patches& patches, int32_t factor, int32_t* out);
 
 void winograd_input(const WinogradInput& tile);

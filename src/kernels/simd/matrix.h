@@ -42,12 +42,15 @@ struct Cursor {
 
 template <class T, int kFold = 1, class Dot = std::conditional_t<sizeof(T) == 1, ByteDot, FloatDot>>
 struct Matrix {
-  using Lane = std::conditional_t<sizeof(T) == 1, int32_t, float>;
+  // Unsigned shorts are bfloat16, and signed ones widened bytes.
+  static constexpr bool kIsWidened = hwy::IsSame<T, int16_t>(), kIsInteger = sizeof(T) == 1 || kIsWidened;
+  using Lane = std::conditional_t<kIsInteger, int32_t, float>;
+  static constexpr int kWeightBytes = kIsWidened ? kVectorBytes / 2 : kVectorBytes;
   static constexpr hn::ScalableTag<Lane> kTag{};
   template <int kRows, int kVectors>
   using Sums = Tile<hn::Vec<decltype(kTag)>, kRows, kVectors>;
 
-  static constexpr int kMaxVectors = kRegisters == 32 ? 4 : 4 - Dot::kOperandRegisters;
+  static constexpr int kMaxVectors = kRegisters == 32 ? 4 : kIsWidened ? 2 : 4 - Dot::kOperandRegisters;
   /// Of a patch, per turn of the inner loop.
   static constexpr int kStepBytes = 4 * kFold;
   /// As many as the vector registers hold. Past 8, the general registers run out of row pointers.
@@ -92,10 +95,15 @@ struct Matrix {
     const std::byte* weights = m.weights;
     const auto step = [&](int64_t k, auto prepare) NNFERRY_INLINE_LAMBDA {
       typename Dot::Operand w[kVectors];
-      NNFERRY_UNROLL for (int v = 0; v < kVectors; ++v) w[v] =
-          Dot::weights(hn::Load(kTag, as<Lane>(weights) + v * kLanes));
+      NNFERRY_UNROLL for (int v = 0; v < kVectors; ++v) {
+        if constexpr (kIsWidened) {
+          w[v] = Dot::weights(as<int8_t>(weights + v * kWeightBytes));
+        } else {
+          w[v] = Dot::weights(hn::Load(kTag, as<Lane>(weights + v * kWeightBytes)));
+        }
+      }
       if constexpr (kVectors > 1 && kFold == 1) __builtin_prefetch(weights + ahead, 0, 2);
-      weights += kVectors * kVectorBytes;
+      weights += kVectors * kWeightBytes;
       NNFERRY_UNROLL for (int r = 0; r < kRows; ++r) {
         const auto a = Dot::activations(prepare(broadcast(rows[r] + k)));
         NNFERRY_UNROLL for (int v = 0; v < kVectors; ++v) Dot::add(sums.at[r][v], a, w[v]);
@@ -130,7 +138,7 @@ struct Matrix {
     sums.each([&](auto& sum, int /*r*/, int v) NNFERRY_INLINE_LAMBDA { sum = hn::LoadU(kTag, bias + v * kLanes); });
     accumulate(sums, m, cursor, ahead);
     const Spot spot{pixel, m.first_channel, Part(m.columns - (kVectors - 1) * kLanes)};
-    if constexpr (sizeof(T) > 1) {
+    if constexpr (!kIsInteger) {
       finish_floats(sums, m.target, spot);
     } else {
       if (m.pixel_bias != nullptr) {
@@ -144,10 +152,10 @@ struct Matrix {
   /// `count` tiles of kRows pixels. The first tiles of a panel each prefetch a share of the panel behind it.
   template <int kRows, int kVectors>
   HWY_NOINLINE static void tiles(const MatrixProduct& m, Cursor& position, int64_t count, int64_t done) {
-    const int64_t panel = m.patches.tap_count * steps(m.patches) * kVectors * kVectorBytes;
+    const int64_t panel = m.patches.tap_count * steps(m.patches) * kVectors * kWeightBytes;
     Cursor cursor = position;
     for (int64_t i = done; i < done + count; ++i) {
-      tile<kRows, kVectors>(m, cursor, i < kVectors ? panel + i * kVectorBytes : 0);
+      tile<kRows, kVectors>(m, cursor, i < kVectors ? panel + i * kWeightBytes : 0);
     }
     position = cursor;
   }

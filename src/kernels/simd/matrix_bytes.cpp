@@ -3,6 +3,41 @@
 
 namespace nnferry::kernels::NNFERRY_ISA {
 
+namespace {
+
+constexpr hn::ScalableTag<int16_t> kShort;
+
+struct ShortDot {
+  using Operand = decltype(hn::Zero(kShort));
+  static constexpr int kOperandRegisters = 1, kSpareRegisters = 2;
+
+  static Operand weights(const int8_t* packed) {
+    return hn::PromoteTo(kShort, hn::Load(hn::Rebind<int8_t, decltype(kShort)>(), packed));
+  }
+  static Operand activations(Ints pair) { return hn::BitCast(kShort, pair); }
+  HWY_INLINE static void add(Ints& sum, Operand a, Operand w) {
+    Ints rest = hn::Zero(kInt);
+    const Ints part = hn::ReorderWidenMulAccumulate(kInt, a, w, hn::Zero(kInt), rest);
+    add_in_place(sum, hn::RearrangeToOddPlusEven(part, rest));
+  }
+};
+
+}  // namespace
+
+void multiply_shorts(const MatrixProduct& m) {
+  if constexpr (ByteDot::kOperandRegisters > 1) Matrix<int16_t, 1, ShortDot>::multiply(m);
+}
+
+void to_shorts(const uint8_t* in, int64_t size, int32_t zero_point, int16_t* out) {
+  constexpr int64_t kShorts = int64_t{2} * kLanes;
+  int64_t i = 0;
+  for (; i + kShorts <= size; i += kShorts) {
+    const auto wide = hn::PromoteTo(kShort, hn::LoadU(hn::Rebind<uint8_t, decltype(kShort)>(), in + i));
+    hn::StoreU(hn::Sub(wide, hn::Set(kShort, static_cast<int16_t>(zero_point))), kShort, out + i);
+  }
+  for (; i < size; ++i) out[i] = static_cast<int16_t>(in[i] - zero_point);
+}
+
 void multiply_bytes(const MatrixProduct& m) { Matrix<uint8_t>::multiply(m); }
 
 void sum_patches(const Patches& patches, int32_t factor, int32_t* out) {

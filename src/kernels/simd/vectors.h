@@ -187,6 +187,15 @@ HWY_INLINE Bytes in_order(Bytes packed) {
                      hn::TableLookupLanes(hn::BitCast(kInt, packed), hn::SetTableIndices(kInt, kWords[kLanes / 16])));
 }
 
+/// Left to itself, g++ gathers all the products of a tile first, spills them, and copies the sums around.
+HWY_INLINE void add_in_place(Ints& sum, Ints part) {
+#if NNFERRY_AVX2 || NNFERRY_AVX512
+  asm volatile("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(part.raw));
+#else
+  sum = hn::Add(sum, part);
+#endif
+}
+
 /// sum += activations . weights, over four bytes per lane. Activations are unsigned and weights signed.
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
 struct ByteDot {
@@ -236,7 +245,7 @@ struct ByteDot {
     Ints rest = hn::Zero(kInt);
     Ints part = hn::ReorderWidenMulAccumulate(kInt, a.even, w.even, hn::Zero(kInt), rest);
     part = hn::ReorderWidenMulAccumulate(kInt, a.odd, w.odd, part, rest);
-    sum = hn::Add(sum, hn::RearrangeToOddPlusEven(part, rest));
+    add_in_place(sum, hn::RearrangeToOddPlusEven(part, rest));
   }
 };
 #endif
