@@ -56,7 +56,8 @@ struct QuantizeOptions {
 struct OutputError {
   std::string output;
   double error = 0;
-  /// The part with the greatest error, such as "[..., 4:84]". Empty if the output has no parts of unlike ranges.
+  /// Of the parts that are far smaller than the rest, the one with the greatest error: the layer that computes it, in
+  /// quotes, and its channels if it is not all of them. Empty if there is no such part.
   std::string part;
   double part_error = 0;
 };

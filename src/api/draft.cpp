@@ -44,7 +44,7 @@ Draft::Draft(const Model::Impl& source, const Format& target) : target_(target) 
 }
 
 Builder::Weights Draft::weights() const {
-  return is_same_format() ? Builder::Weights::KeptCompact : Builder::Weights::Folded;
+  return is_same_format() || source().keeps_weights_compact ? Builder::Weights::KeptCompact : Builder::Weights::Folded;
 }
 
 VariableUse Draft::variables_of(const Model::Impl& model) const {

@@ -25,7 +25,8 @@ struct Model::Impl {
   /// Its graph is cut and pruned.
   ModelFile file;
   bool is_cut = false, signature_was_chosen = false;
-  bool is_resized = false;  ///< An input was given other sizes than the file states.
+  bool is_resized = false;             ///< An input was given other sizes than the file states.
+  bool keeps_weights_compact = false;  ///< In every format, since that is what the model was made for.
   /// Reads another signature of the file. Empty if there is none, or if this one is not as the file has it.
   std::function<std::shared_ptr<const Impl>(const std::string& key)> open_signature;
   std::map<std::string, int> operator_counts;

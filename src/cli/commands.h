@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nnferry/nnferry.h"
+#include "quantize.h"
 
 namespace nnferry::cli {
 
@@ -29,6 +30,7 @@ struct Arguments {
   int runs = 50, sample_rate = 0;
   std::optional<int> opset;
   bool external_data = false;
+  QuantizeArguments quantize;
   bool json = false, profile = false, no_verify = false;
 
   LoadOptions load_options() const;

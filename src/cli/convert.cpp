@@ -20,8 +20,11 @@ void print_conversion(const std::string& output, const Conversion& conversion) {
 Status convert(const Arguments& arguments) {
   const Model source = arguments.load(arguments.model);
   const ImageLayout layout = arguments.layout == "nhwc" ? ImageLayout::ChannelsLast : ImageLayout::ChannelsFirst;
-  const Model model = arguments.layout.empty() ? source : with_layout(source, layout);
-  ConvertOptions options{arguments.target, !arguments.no_verify, {arguments.given_inputs(model), arguments.threads}};
+  const Model real = arguments.layout.empty() ? source : with_layout(source, layout);
+  const std::optional<QuantizedModel> quantized = quantize_as_asked(real, arguments);
+  const Model& model = quantized ? quantized->model : real;
+  ConvertOptions options{
+      arguments.target, !arguments.no_verify, {inputs_for(model, arguments.given_inputs(real)), arguments.threads}};
   options.opset = arguments.opset;
   options.external_data = arguments.external_data;
   print_conversion(arguments.output, nnferry::convert(model, arguments.output, options));

@@ -126,6 +126,22 @@ class CommandLine {
         ->group("Sound");
   }
 
+  void add_quantization(CLI::App& command) {
+    QuantizeArguments& asked = arguments_.quantize;
+    const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+      return command.add_option(name, value, help)->type_name(type)->group("Quantisation");
+    };
+    CLI::Option* kind = add("--quantize", asked.kind, "KIND", "fp16 or dynamic (weights only), int8 or int16x8");
+    kind->check(CLI::IsMember({"fp16", "dynamic", "int8", "int16x8"}).description(""));
+    add("--calibrate", asked.calibrate, "DIR", "Typical inputs: pictures, WAV, .npy or .npz, a sample each")
+        ->needs(kind);
+    add("--io-type", asked.io_type, "TYPE", "int8, uint8 or int16 for the inputs and outputs (default: float32)")
+        ->check(CLI::IsMember({"float32", "int8", "uint8", "int16"}).description(""))
+        ->needs(kind);
+    add("--max-error", asked.max_error, "E", "Keep the fewest layers in float32 that meet this relative error")
+        ->needs(kind);
+  }
+
   void declare_inspect() {
     CLI::App& command = add_command("inspect", "Show a model's inputs, outputs and operators", inspect,
                                     "  nnferry inspect model.tflite\n"
@@ -151,11 +167,13 @@ class CommandLine {
   }
 
   void declare_convert() {
-    CLI::App& command = add_command("convert", "Convert a model, and check that it still computes the same", convert,
-                                    "  nnferry convert frozen.pb model.tflite\n"
-                                    "  nnferry convert frozen.pb model.tflite --inputs image --outputs logits \\\n"
-                                    "      --shape image=1x224x224x3\n"
-                                    "  nnferry convert frozen.pb model.tflite cat.jpg --range 0,1");
+    CLI::App& command =
+        add_command("convert", "Convert a model, and check that it still computes the same", convert,
+                    "  nnferry convert frozen.pb model.tflite\n"
+                    "  nnferry convert frozen.pb model.tflite --inputs image --outputs logits \\\n"
+                    "      --shape image=1x224x224x3\n"
+                    "  nnferry convert frozen.pb model.tflite cat.jpg --range 0,1\n"
+                    "  nnferry convert model.onnx int8.tflite --quantize int8 --calibrate photos --range 0,1");
     add_file(command, "MODEL", arguments_.model, kModelHelp);
     add_file(command, "OUTPUT", arguments_.output, "The file to write; its extension picks the format");
     command.add_option("--to", arguments_.target, "The format, whatever the extension")
@@ -165,6 +183,7 @@ class CommandLine {
     command.add_flag("--external-data", arguments_.external_data,
                      "For ONNX: put the weights into a second file, as is done past 2 GiB anyway");
     command.add_flag("--no-verify", arguments_.no_verify, "Do not run the written file beside the source");
+    add_quantization(command);
     add_model_options(command);
     add_input_files(command, kSeededHelp);
     command.get_option("--layout")

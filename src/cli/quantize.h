@@ -1,0 +1,27 @@
+// The part of `convert` that quantises.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "nnferry/quantize.h"
+
+namespace nnferry::cli {
+
+struct Arguments;
+
+/// As typed.
+struct QuantizeArguments {
+  std::string kind, calibrate, io_type;
+  std::optional<double> max_error;
+};
+
+/// Shows the progress and prints the report, also if the result is not good enough.
+QuantizedModel quantize_and_report(const Model& model, QuantizeOptions options);
+/// The same, for the flags of `convert`. Nothing without --quantize.
+std::optional<QuantizedModel> quantize_as_asked(const Model& model, const Arguments& arguments);
+
+/// The inputs of a float model, as a form of it takes them whose own may be quantised.
+std::vector<Tensor> inputs_for(const Model& model, std::vector<Tensor> inputs);
+
+}  // namespace nnferry::cli
