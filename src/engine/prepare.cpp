@@ -136,6 +136,20 @@ ValueId compute_in_float(Rewriter& r, const Node& node) {
   return cast(r, result, r.type(node.output()));
 }
 
+/// A pointwise convolution mixes channels and a resize mixes pixels, so they may swap: fewer pixels are then convolved.
+ValueId convolve_before_enlarging(Rewriter& r, const Node& node) {
+  const auto* conv = node.op.as<Conv>();
+  const Node* resize = conv != nullptr ? r.sole_producer<Resize>(node.inputs[0]) : nullptr;
+  if (resize == nullptr || conv->transposed || conv->window.axes != std::vector<WindowAxis>(2)) return kNone;
+  const Type &small = r.type(resize->inputs[0]), &large = r.type(resize->output()), &result = r.type(node.output());
+  if (small.dtype != DataType::Float32 || result.dtype != small.dtype || !small.is_static() || !result.is_static() ||
+      large.count() < 2 * small.count() || result.count() > 4 * large.count())
+    return kNone;
+  ValueIds inputs = node.inputs;
+  inputs[0] = resize->inputs[0];
+  return r.add(resize->op, {r.add(*conv, inputs), resize->inputs[1]});
+}
+
 /// With its input channels repeated, a depthwise convolution with a multiplier is a plain one.
 ValueId expand_multiplier(Rewriter& r, const Node& node) {
   const auto* conv = node.op.as<Conv>();
@@ -177,7 +191,10 @@ bool has_byte_weights(const Conv& conv, const Operands& in) {
          (!in.has(Conv::kBias) || in[Conv::kBias].dtype == DataType::Int32);
 }
 
-Rules kernel_rules() { return {part_before_reshape, hoist_input_sums, tabulate, compute_in_float, expand_multiplier}; }
+Rules kernel_rules() {
+  return {part_before_reshape, hoist_input_sums,  tabulate,
+          compute_in_float,    expand_multiplier, convolve_before_enlarging};
+}
 
 Graph prepare_for_kernels(Graph graph) {
   return rewrite(with_unsigned_activations(hoist_subsampling(std::move(graph))), kernel_rules());

@@ -33,6 +33,7 @@ struct Site {
 // Each gives null where its kernels do not serve. A step may take in nodes that follow; its output tells how far.
 StepPtr depthwise_step(const Site& site);
 StepPtr winograd_step(const Site& site);
+StepPtr sparse_step(const Site& site);
 StepPtr matrix_step(const Site& site);
 StepPtr matmul_step(const Site& site);
 StepPtr reduce_step(const Site& site);

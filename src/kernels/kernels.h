@@ -195,6 +195,7 @@ struct TypedKernels {
 };
 
 struct RealSpectra;
+struct SparseProduct;
 struct RecurrentCells;
 
 struct Kernels {
@@ -209,6 +210,7 @@ struct Kernels {
   /// As `floats.multiply` and with the same results, on finite weights in 6 to 12 vectors, which are panels of `width`
   /// vectors. It leaves out the zeros of the patches, or returns false and does nothing if they are too few.
   bool (*multiply_nonzeros)(const MatrixProduct&, int width, std::byte* scratch);
+  void (*multiply_sparse)(const SparseProduct&);
   /// Null unless the CPU has a product of bfloat16, which `to_bf16` then rounds floats to.
   void (*multiply_bf16)(const MatrixProduct&);
   void (*to_bf16)(const float* in, int64_t size, uint16_t* out);

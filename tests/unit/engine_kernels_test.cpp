@@ -102,6 +102,17 @@ TEST(Kernels, ZerosOfAReluAreSkipped) {
   }
 }
 
+TEST(Kernels, SparseWeights) {
+  for (int seed = 0; seed < 20 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    const Conv op{{std::vector<WindowAxis>(g.between(0, 1) * 2)}, random_order(g)};
+    const ValueId x = g.feed({g.between(1, 2), g.between(10, 15), g.between(10, 15), g.between(40, 300)});
+    g.kept_weights = g.real(0.02f, 0.15f);
+    g.check({g.decorate(g.conv(x, op, g.between(30, 70)))}, "sparse");
+  }
+}
+
 TEST(Kernels, ZerosMeetInfiniteWeights) {
   RandomGraph g(0, DataType::Float32);
   const Tensor weights = g.tensor({96, 64}, {DataType::Float32});

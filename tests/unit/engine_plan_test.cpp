@@ -109,6 +109,17 @@ TEST(Plan, PixelsThatAStrideSkipsAreNotComputed) {
   }
 }
 
+TEST(Plan, APointwiseConvolutionGoesBeforeAnEnlargement) {
+  for (int seed = 0; seed < 20 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    const Resize op{g.one_of({Resize::Nearest, Resize::Linear}),
+                    g.one_of({Resize::Origin, Resize::Corners, Resize::HalfPixel})};
+    const ValueId large = g.add(op, {g.feed({2, 5, 7, 12}), g.ints({g.between(8, 20), g.between(11, 20)})});
+    EXPECT_EQ(g.check({g.decorate(g.conv(large, square(1), 9))}, "matrix")[0].output, (Shape{2, 5, 7, 9}));
+  }
+}
+
 TEST(Plan, ProducersWriteIntoConcats) {
   for_random_graphs(40, [](RandomGraph& g) {
     const ValueId x = g.feed({g.between(1, 2), g.between(1, 6), 9, 8});

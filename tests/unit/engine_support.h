@@ -64,7 +64,10 @@ class RandomGraph : public Builder {
     }
     const ValueId offset = sometimes() ? kNone : constant(tensor({outputs}, bias));
     const ValueId scale = !quantized() && sometimes() ? constant(tensor({outputs}, bias)) : kNone;
-    const ValueId factors = constant(tensor(shape, weights, weight));
+    const Tensor values = tensor(shape, weights, weight);
+    for (int64_t i = 0; kept_weights < 1 && i < values.size(); ++i)
+      values.values<float>()[i] *= real(0, 1) < kept_weights ? 1.0f : 0.0f;
+    const ValueId factors = constant(values);
     return add(op, {x, factors, offset, scale, size}, encoding(2));
   }
 
@@ -111,7 +114,8 @@ class RandomGraph : public Builder {
   /// The share of quantised results that may be one step off, where a rounding was a near tie.
   double ties = 0.01;
   Runs runs = Runs::Few;
-  bool bf16 = false;  ///< Its factors have 8 bits, and the bound is then to match.
+  float kept_weights = 1;  ///< The share of float weights that are not pruned.
+  bool bf16 = false;       ///< Its factors have 8 bits, and the bound is then to match.
 
  private:
   void expect_close(const Tensor& got, const Tensor& wanted) const {

@@ -8,6 +8,7 @@ namespace nnferry::kernels::NNFERRY_ISA {
 void multiply_floats(const MatrixProduct& m);
 void multiply_narrow(const MatrixProduct& m);
 bool multiply_nonzeros(const MatrixProduct& m, int width, std::byte* scratch);
+void multiply_sparse(const SparseProduct& p);
 void multiply_bf16(const MatrixProduct& m);
 void to_bf16(const float* in, int64_t size, uint16_t* out);
 void multiply_bytes(const MatrixProduct& m);

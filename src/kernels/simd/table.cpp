@@ -26,6 +26,7 @@ extern constexpr Kernels kKernels{
     .winograd_input = winograd_input,
     .winograd_output = winograd_output,
     .multiply_nonzeros = multiply_nonzeros,
+    .multiply_sparse = multiply_sparse,
     .depthwise = depthwise,
     .copy = copy,
     .transpose = transpose,
