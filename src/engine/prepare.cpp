@@ -5,6 +5,7 @@
 
 #include "engine/recurrence.h"
 #include "engine/subsampling.h"
+#include "engine/windows.h"
 #include "ops/compose.h"
 #include "ops/image.h"
 #include "ops/shape.h"
@@ -136,39 +137,6 @@ ValueId compute_in_float(Rewriter& r, const Node& node) {
   return cast(r, result, r.type(node.output()));
 }
 
-/// A pointwise convolution mixes channels and a resize mixes pixels, so they may swap: fewer pixels are then convolved.
-ValueId convolve_before_enlarging(Rewriter& r, const Node& node) {
-  const auto* conv = node.op.as<Conv>();
-  const Node* resize = conv != nullptr ? r.sole_producer<Resize>(node.inputs[0]) : nullptr;
-  if (resize == nullptr || conv->transposed || conv->window.axes != std::vector<WindowAxis>(2)) return kNone;
-  const Type &small = r.type(resize->inputs[0]), &large = r.type(resize->output()), &result = r.type(node.output());
-  if (small.dtype != DataType::Float32 || result.dtype != small.dtype || !small.is_static() || !result.is_static() ||
-      large.count() < 2 * small.count() || result.count() > 4 * large.count())
-    return kNone;
-  ValueIds inputs = node.inputs;
-  inputs[0] = resize->inputs[0];
-  return r.add(resize->op, {r.add(*conv, inputs), resize->inputs[1]});
-}
-
-/// With its input channels repeated, a depthwise convolution with a multiplier is a plain one.
-ValueId expand_multiplier(Rewriter& r, const Node& node) {
-  const auto* conv = node.op.as<Conv>();
-  const Type &input = r.type(node.inputs[0]), &output = r.type(node.output());
-  if (conv == nullptr || conv->transposed || conv->groups == 1 || !input.is_static() || !output.is_static() ||
-      input.dims.back() != conv->groups || output.dims.back() == conv->groups || input.count() == 0) {
-    return kNone;
-  }
-  Conv plain = *conv;
-  plain.groups = output.dims.back().value();
-  Shape widened = input.shape();
-  widened.back() = plain.groups;
-  ValueIds inputs = node.inputs;
-  const ValueId repeated =
-      r.add(Tile{}, {reshape(r, inputs[0], {input.count(), 1}), r.ints({1, plain.groups / conv->groups})});
-  inputs[0] = reshape(r, repeated, widened);
-  return r.add(plain, inputs, output);
-}
-
 }  // namespace
 
 void Lookup::evaluate(Inputs in, const Tensor& out) const {
@@ -192,8 +160,7 @@ bool has_byte_weights(const Conv& conv, const Operands& in) {
 }
 
 Rules kernel_rules() {
-  return {part_before_reshape, hoist_input_sums,  tabulate,
-          compute_in_float,    expand_multiplier, convolve_before_enlarging};
+  return Rules{part_before_reshape, hoist_input_sums, tabulate, compute_in_float} + window_rules();
 }
 
 Graph prepare_for_kernels(Graph graph) {

@@ -153,6 +153,17 @@ TEST(Kernels, NarrowDepthwiseLayersOnLongRows) {
   });
 }
 
+TEST(Kernels, Volumes) {
+  for (int seed = 0; seed < 40 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGraph g(seed, DataType::Float32);
+    const Conv op{random_window(g, 3, seed % 2 == 0), random_order(g), g.one_of<int64_t>({1, 1, 2})};
+    const ValueId x = g.feed(random_image(g, op.window, 3 * op.groups, 3));
+    if (seed % 2 == 0) g.check({g.decorate(g.conv(x, op, 5 * op.groups))}, "matrix");
+    if (seed % 2 == 1) g.check({g.add(Pool{g.one_of({Pool::Max, Pool::Average}), op.window}, {x})}, "pool f32");
+  }
+}
+
 TEST(Kernels, Transposition) {
   for_random_graphs(60, [](RandomGraph& g) {
     const ValueId x = g.feed({g.between(1, 2), 1 + g.channels() * g.between(1, 2), 1 + g.channels() * g.between(1, 2)});

@@ -120,6 +120,15 @@ TEST(Plan, APointwiseConvolutionGoesBeforeAnEnlargement) {
   }
 }
 
+TEST(Plan, AShuffleOfChannelsGoesIntoTheWeights) {
+  for (int seed = 0; seed < 10; ++seed) {
+    RandomGraph g(seed, DataType::Float32);
+    const ValueId y =
+        g.conv(g.feed({1, 4, 5, 3}), {square(3).window, g.one_of({Conv::OutputsFirst, Conv::OutputsLast})}, 6);
+    EXPECT_EQ(g.check({gather(g, y, g.ints({0, 3, 1, 4, 4, 5}), 3, 0)}, "matrix").size(), 1);
+  }
+}
+
 TEST(Plan, ProducersWriteIntoConcats) {
   for_random_graphs(40, [](RandomGraph& g) {
     const ValueId x = g.feed({g.between(1, 2), g.between(1, 6), 9, 8});

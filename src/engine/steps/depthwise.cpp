@@ -19,9 +19,31 @@ int64_t pixels_that_fill(int64_t channels, int64_t lanes, int64_t most) {
   return best;
 }
 
-class FloatDepthwiseStep : public ConvStep {
+/// The kernels run along rows, so a sequence, or an image of one column, is taken as one row.
+class DepthwiseStep : public ConvStep {
  public:
-  explicit FloatDepthwiseStep(const Site& site) : ConvStep(site), bias_(channel_data(site, nullptr)) {
+  std::optional<Interval> rows_needed(ValueId input, Interval rows) const override {
+    return is_turned_ ? std::nullopt : ConvStep::rows_needed(input, rows);
+  }
+
+ protected:
+  DepthwiseStep(const Site& site, bool takes_residual)
+      : ConvStep(site, 1, takes_residual),
+        is_turned_(plane_.in.width == 1 && plane_.across == WindowAxis{} && plane_.out.height > 1) {
+    kernel = message("depthwise {} {}x{}", is_float_ ? "f32" : "u8", plane_.down.size, plane_.across.size);
+    if (!is_turned_) return;
+    rows /= plane_.out.height;
+    std::swap(plane_.down, plane_.across);
+    for (Plane::Extent* extent : {&plane_.in, &plane_.out}) std::swap(extent->height, extent->width);
+  }
+
+ private:
+  bool is_turned_;
+};
+
+class FloatDepthwiseStep : public DepthwiseStep {
+ public:
+  explicit FloatDepthwiseStep(const Site& site) : DepthwiseStep(site, true), bias_(channel_data(site, nullptr)) {
     const auto& [in, out, down, across] = plane_;
     const int64_t lanes = kernels_.lanes, taps = weights_.depth;
     // Where no window reaches into the padding, neighbours are one pixel with their channels side by side.
@@ -30,7 +52,7 @@ class FloatDepthwiseStep : public ConvStep {
     inner_ = {across.before, across.before + inner_width / together_ * together_};
     bias_.repeat(channels_, together_);
     repeat_slopes(together_);
-    kernel = message("depthwise f32 {}x{}", down.size, across.size);
+
     if (together_ > 1) kernel += message(", {} pixels side by side", together_);
     weight_bytes = 4 * taps * round_up(together_ * channels_, lanes);
     packed_ = site.weights.get(weights_, {together_}, weight_bytes, [&](PackedWeights& packed) {
@@ -84,11 +106,12 @@ class FloatDepthwiseStep : public ConvStep {
 
 /// Copies each input row once, with its padding, into a ring of as many rows as the window spans. Where pixels go
 /// together under a stride, the copy deals them out, so that those under one tap are neighbours.
-class ByteDepthwiseStep : public ConvStep {
+class ByteDepthwiseStep : public DepthwiseStep {
  public:
-  explicit ByteDepthwiseStep(const Site& site) : ConvStep(site, 1, false), vector_bytes_(int64_t{4} * kernels_.lanes) {
+  explicit ByteDepthwiseStep(const Site& site)
+      : DepthwiseStep(site, false), vector_bytes_(int64_t{4} * kernels_.lanes) {
     const auto& [in, out, down, across] = plane_;
-    kernel = message("depthwise u8 {}x{}", down.size, across.size);
+
     together_ = pixels_that_fill(channels_, vector_bytes_, std::min(vector_bytes_, out.width));
     // Dealing costs about what a vector that is a quarter empty does.
     if (across.stride > 1 && 4 * channels_ >= 3 * round_up(channels_, vector_bytes_)) together_ = 1;

@@ -182,9 +182,12 @@ class MatrixStep : public ConvStep {
                  Interval panels) const {
     const AxisPhase &down = *phase.down, &across = *phase.across;
     const int64_t end = ceil_div(rows.end - down.first, down.step);
-    // The kernel's output pixels are evenly spaced, which across the rows of a phase they are not.
+    // The kernel's output pixels are evenly spaced, which across the rows of a phase they are only in
+    // a sequence.
+    const bool is_sequence = plane_.out.width * merged_pixels_ == 1;
+    const int64_t spacing = is_sequence ? down.step : across.step * merged_pixels_;
     for (int64_t y = ceil_div(rows.begin - down.first, down.step), count = 0; y < end; y += count) {
-      count = phases_.size() == 1 ? end - y : 1;
+      count = phases_.size() == 1 || is_sequence ? end - y : 1;
       kernels::MatrixProduct product{};
       product.patches = {nullptr,
                          count * across.count,
@@ -198,8 +201,8 @@ class MatrixStep : public ConvStep {
 
       const int64_t row = image * plane_.out.height + down.first + y * down.step;
       product.target = target(frame, (row * plane_.out.width + across.first) * merged_pixels_);
-      product.target.output_pixel *= across.step * merged_pixels_;
-      product.target.residual_pixel *= across.step * merged_pixels_;
+      product.target.output_pixel *= spacing;
+      product.target.residual_pixel *= spacing;
       for (int64_t p = panels.begin; p < panels.end;) {
         const Panel& panel = panels_[p];
         if (p == panels.begin || panel.group != panels_[p - 1].group) {

@@ -48,6 +48,17 @@ struct AnyWindow {
 
   template <int kTop, int kBottom, int kPixels>
   HWY_INLINE static void add(Tile<Floats, kPixels, 1>* sums, const DepthwiseRows& d, Line line) {
+    const int64_t last_column = line.first_column + (kPixels - 1) * d.stride + (d.size - 1) * d.dilation;
+    if (line.first_column >= 0 && last_column < d.input_width) {
+      const std::byte* at = line.row + line.first_column * d.input_pixel;
+      for (int64_t k = 0; k < d.size; ++k, at += d.dilation * d.input_pixel) {
+        const Floats w = hn::Load(kFloat, line.weights + k * kLanes);
+        sums->each([&](Floats& sum, int p, int /*v*/) NNFERRY_INLINE_LAMBDA {
+          sum = hn::MulAdd(line.part.load(as<float>(at + p * d.stride * d.input_pixel)), w, sum);
+        });
+      }
+      return;
+    }
     for (int64_t k = 0; k < d.size; ++k) {
       const Floats w = hn::Load(kFloat, line.weights + k * kLanes);
       int64_t column = line.first_column + k * d.dilation;
