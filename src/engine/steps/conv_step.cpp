@@ -27,6 +27,8 @@ ConvStep::ConvStep(const Site& site, int64_t merged_pixels, bool takes_residual)
       input_zero_(is_float_ ? 0 : static_cast<int32_t>(site.input().quantization.zero_points[0])) {
   const Type& swept = conv_.transposed ? site.input() : site.output();
   operations = 2 * swept.count() / swept.dims.back().value() * weights_.values.size();
+  // A pointwise convolution takes the images of a batch as one, and so reads its weights less often.
+  if (plane_.down == WindowAxis{} && plane_.in.height == plane_.out.height) plane_.in.height = plane_.out.height = rows;
   if (merged_pixels > 1) conv_.transposed ? merge_transposed_pixels() : merge_pixels();
 }
 

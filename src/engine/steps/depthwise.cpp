@@ -76,17 +76,24 @@ class FloatDepthwiseStep : public DepthwiseStep {
       if (count == 2)
         lines = {std::max<int64_t>(0, -down.source(y, 0)), std::min(down.size + 1, in.height - down.source(y, 0))};
       const std::byte* top = frame[inputs[0]] + (row / out.height * in.height + down.source(y, 0)) * row_bytes;
-      const auto compute = [&](Interval columns, int64_t together) {
-        if (columns.size() == 0) return;
+      // Every `spacing`th of these columns, of which `together` are one pixel. They read every such input column.
+      const auto compute = [&](Interval columns, int64_t together, int64_t spacing = 1) {
+        if (columns.size() <= 0) return;
         kernels::Target to = target(frame, row * out.width + columns.begin);
-        to.output_pixel *= together;
-        to.residual_pixel *= together;
-        kernels_.depthwise({top, down.dilation * row_bytes, pixel, lines.begin, lines.end, count, in.width,
-                            columns.size() / together, together * channels_, down.size, across.size,
-                            together * across.stride, across.dilation, -across.source(columns.begin, 0),
+        to.output_pixel *= together * spacing;
+        to.residual_pixel *= together * spacing;
+        const int64_t source = across.source(columns.begin, 0), first = (source % spacing + spacing) % spacing;
+        kernels_.depthwise({top + first * pixel, down.dilation * row_bytes, spacing * pixel, lines.begin, lines.end,
+                            count, ceil_div(in.width - first, spacing), ceil_div(columns.size(), together * spacing),
+                            together * channels_, down.size, across.size, together * across.stride,
+                            across.dilation / spacing, (first - source) / spacing,
                             reinterpret_cast<const float*>(packed_->bytes.data()), bias_.floats.data(), to,
                             out.width * output_pixel_, out.width * pixel});
       };
+      if (together_ == 1 && across.stride == 1 && out.width >= 4 * across.dilation) {
+        for (int64_t x = 0; x < across.dilation; ++x) compute({x, out.width}, 1, across.dilation);
+        continue;
+      }
       if (together_ == 1) {
         compute({0, out.width}, 1);
         continue;
