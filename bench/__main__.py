@@ -3,8 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import c_api, conversion, converters, inference, php
-from bench.command import ROOT, Failure, Job
+from bench import avx2, c_api, chart, conversion, converters, corpus, inference, interfaces, precision
+from bench.command import ROOT, Failure
+from bench.contest import Rules
 
 
 def positive(text: str) -> int:
@@ -20,22 +21,18 @@ def standard_networks() -> Path:
     return folder
 
 
-def find_models(paths: list[Path], suffixes: list[str]) -> list[Path]:
-    models = []
-    for path in paths:
-        files = sorted(path.rglob("*")) if path.is_dir() else [path]
-        found = [file for file in files if file.suffix in suffixes and file.is_file()]
-        if not found:
-            raise Failure(f"{path}: expected a {' or '.join(suffixes)} file, or a folder that holds some")
-        models += found
-    return models
-
-
-def jobs_in(path: Path) -> list[Job]:
-    """A folder may list its models, with their inputs and outputs, in an index.tsv."""
-    if (path / "index.tsv").exists():
-        return Job.listed_in(path / "index.tsv")
-    return [Job.of(model) for model in find_models([path], list(inference.PEERS))]
+def race_runtimes(entries: list[corpus.Entry], rules: Rules, options: argparse.Namespace) -> bool:
+    if options.precision:
+        title, (scores, complete) = "OpenVINO, both in bf16", precision.race(entries, rules)
+    elif options.isa:
+        title, (scores, complete) = "the fastest peer that can be capped, with AVX2", avx2.race(entries, rules)
+    else:
+        mnn_cache = (options.keep or ROOT / "build") / "mnn"
+        title, (scores, complete) = "the fastest peer", inference.race(entries, rules, mnn_cache)
+    if options.chart and scores:
+        threads = "one thread" if rules.threads == 1 else f"{rules.threads} threads"
+        chart.draw(scores, f"nnferry's speed-up over {title}, on {threads}", options.chart)
+    return complete
 
 
 def main() -> None:
@@ -46,35 +43,49 @@ def main() -> None:
         "models",
         nargs="*",
         type=Path,
-        help=".tflite, .onnx and .pb files, or folders (default: standard Keras networks)",
+        help="model files, SavedModels, or folders of them (default: standard Keras networks)",
     )
     job = parser.add_mutually_exclusive_group()
-    job.add_argument("--threads", type=positive, help="threads for every runtime (default: 1)")
+    job.add_argument("--precision", choices=["bf16"], help="race OpenVINO in bfloat16, and show the errors")
+    job.add_argument("--isa", choices=["avx2"], help="cap the instruction set of nnferry, OpenVINO and TensorFlow")
     job.add_argument("--convert", action="store_true", help="time conversion of .pb files against tflite_convert")
     job.add_argument(
         "--converters", action="store_true", help="judge conversions beside onnx2tf, tf2onnx and tflite_convert"
     )
-    job.add_argument("--php", action="store_true", help="time a run from PHP beside the same run from C++")
+    job.add_argument("--interfaces", action="store_true", help="time the same run from C++, the C API and PHP")
     job.add_argument("--c-api", action="store_true", help="race libtensorflow against TensorFlow's own")
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the other converters' files and times there, and reuse them"
     )
     parser.add_argument("--rounds", type=positive, default=3, help="turns that each side takes (default: 3)")
+    parser.add_argument("--only", action="append", default=[], metavar="TEXT", help="models with this in their name")
+    parser.add_argument("--picture", type=Path, metavar="FILE", help="a photograph for the inputs that take one")
+    parser.add_argument("--threads", type=positive, help="threads for every runtime (default: 1)")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speed-ups over other runtimes")
     options = parser.parse_intermixed_args()
+    if (options.threads or options.chart) and (
+        options.convert or options.converters or options.interfaces or options.c_api
+    ):
+        parser.error("--threads and --chart are for races against other runtimes")
+    if options.picture and not options.picture.is_file():
+        parser.error(f"--picture: {options.picture} is no file")
+    if options.chart and not (options.chart.suffix in (".svg", ".png") and options.chart.parent.is_dir()):
+        parser.error("--chart: expected a .svg or .png file in a folder that exists")
 
-    paths = options.models or [standard_networks()]
+    rules = Rules(options.threads or 1, options.rounds, options.picture)
     try:
+        entries = corpus.find(options.models or [standard_networks()], options.only)
         if options.converters:
-            converters.race([job for path in paths for job in jobs_in(path)], options.keep)
+            converters.race([entry.job() for entry in entries], options.keep)
             complete = True
         elif options.c_api:
-            complete = c_api.race(paths, options.rounds)
-        elif options.php:
-            complete = php.race(find_models(paths, list(inference.PEERS)), options.rounds)
+            complete = c_api.race(entries, options.rounds)
+        elif options.interfaces:
+            complete = interfaces.race(entries, rules)
         elif options.convert:
-            complete = conversion.race(find_models(paths, [".pb"]), options.rounds)
+            complete = conversion.race([entry.path for entry in entries if entry.path.suffix == ".pb"], options.rounds)
         else:
-            complete = inference.race(find_models(paths, list(inference.PEERS)), options.threads or 1, options.rounds)
+            complete = race_runtimes(entries, rules, options)
     except Failure as failure:
         sys.exit(str(failure))
     sys.exit(0 if complete else 1)

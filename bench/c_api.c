@@ -10,8 +10,9 @@
 
 #include "tensorflow/c/c_api.h"
 
-enum { kRoom = 64, kBatches = 9 };
-static const double kBatchSeconds = 0.02;
+enum { kRoom = 64, kFewestBatches = 9, kMostBatches = 10000 };
+// A batch is one run, unless reading the clock would show in its time.
+static const double kBatchSeconds = 1e-5, kWarmSeconds = 0.1;
 
 static TF_Status* status;
 static TF_Graph* graph;
@@ -141,10 +142,12 @@ static int ascending(const void* a, const void* b) {
 static double warm_seconds(void) {
   long runs = 1;
   while (seconds_per_run(runs) * (double)runs < kBatchSeconds) runs *= 2;
-  double times[kBatches];
-  for (int i = 0; i < kBatches; ++i) times[i] = seconds_per_run(runs);
-  qsort(times, kBatches, sizeof(double), ascending);
-  return times[kBatches / 2];
+  static double times[kMostBatches];
+  int count = 0;
+  const double end = now() + kWarmSeconds;
+  while (count < kFewestBatches || (count < kMostBatches && now() < end)) times[count++] = seconds_per_run(runs);
+  qsort(times, count, sizeof(double), ascending);
+  return times[count / 2];
 }
 
 int main(int argc, char** argv) {

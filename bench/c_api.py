@@ -2,7 +2,6 @@
 
 import os
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -10,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.c_api_cases import arguments_for, cases_in
+from bench.c_api_cases import arguments_for
 from bench.command import ROOT, Failure, output_of
-from bench.report import figure, print_row, setting
+from bench.corpus import Entry
+from bench.peers import made_up_inputs
+from bench.report import Table, figure, print_row
+from bench.worker import Workers
 
 START_SPEEDUP, MEMORY_SAVING, ONE_OPERATOR_MICROSECONDS = 10, 5, 2
 TOLERANCE = 1e-3  # Of the largest result.
@@ -24,16 +26,20 @@ class Costs(NamedTuple):
     run_microseconds: float
 
 
+def compile_program(folder: Path, headers: Path, libraries: Path) -> Path:
+    flags = [f"-I{headers}", f"-L{libraries}", "-ltensorflow", "-Wl,--allow-shlib-undefined", "-ltensorflow_framework"]
+    output_of("gcc", "-O2", ROOT / "bench/c_api.c", *flags, "-o", folder / "c_api")
+    return folder / "c_api"
+
+
 class Contest:
     """Its lists have our library first."""
 
     def __init__(self, folder: Path, rounds: int) -> None:
         real = Path(os.environ["LIBTENSORFLOW_PREFIX"])
         self.libraries = [ROOT / "build/lib", real / "lib"]
-        self.program, self.rounds = folder / "c_api", rounds
+        self.program, self.rounds = compile_program(folder, real / "include", real / "lib"), rounds
         self.versions = ["", ""]
-        flags = [f"-I{real}/include", f"-L{real}/lib", "-ltensorflow", "-Wl,--allow-shlib-undefined"]
-        output_of("gcc", "-O2", ROOT / "bench/c_api.c", *flags, "-ltensorflow_framework", "-o", self.program)
 
     def once(self, side: int, arguments: list[str]) -> Costs:
         environment = os.environ | {"LD_LIBRARY_PATH": str(self.libraries[side])}
@@ -66,38 +72,30 @@ def cells(ours: Costs, theirs: Costs) -> list[str]:
     return [f"{figure(a)} / {figure(b)} ({b / a:.1f}x)" for a, b in zip(ours, theirs, strict=True)]
 
 
-def race(paths: list[Path], rounds: int) -> bool:
+def race(entries: list[Entry], rounds: int) -> bool:
     """True if every model was measured, and all is within the targets."""
-    cases = [case for path in paths for case in cases_in(path)]
-    notes, within = [], 0
-    with TemporaryDirectory() as folder:
-        # In a process of its own, so that no TensorFlow is left in this one while the clock runs.
-        with ProcessPoolExecutor(1) as pool:
-            prepared = [pool.submit(arguments_for, case, Path(folder, str(i))) for i, case in enumerate(cases)]
+    verdicts = []
+    with TemporaryDirectory() as folder, Workers() as workers:
         contest = Contest(Path(folder), rounds)
-        print_row(["Model", "To first result, ms", "Peak memory, MiB", "Warm run, µs", "Targets"])
-        print_row(["---"] * 5)
-        for case, arguments in zip(cases, prepared, strict=True):
-            try:
-                contest.compare_results(arguments.result())
-                ours, theirs = contest.costs(arguments.result())
-            except Failure as failure:
-                notes.append(f"`{case.model.name}` was not measured: {failure}")
-                continue
-            missed = ["start"] * (START_SPEEDUP * ours.start_milliseconds > theirs.start_milliseconds)
-            missed += ["memory"] * (MEMORY_SAVING * ours.mebibytes > theirs.mebibytes)
-            within += not missed
-            verdict = f"missed: {', '.join(missed)}" if missed else "met"
-            print_row([f"`{case.model.name}`", *cells(ours, theirs), verdict])
+        table = Table(["To first result, ms", "Peak memory, MiB", "Warm run, µs", "Targets"])
+        for entry in entries:
+            with table.attempt(entry.path.name), TemporaryDirectory() as scratch:
+                if (job := entry.job()).format not in ("graphdef", "savedmodel"):
+                    continue
+                arguments = workers["TensorFlow"].call(arguments_for, job, made_up_inputs(job), Path(scratch, "c"))
+                contest.compare_results(arguments)
+                ours, theirs = contest.costs(arguments)
+                missed = ["start"] * (START_SPEEDUP * ours.start_milliseconds > theirs.start_milliseconds)
+                missed += ["memory"] * (MEMORY_SAVING * ours.mebibytes > theirs.mebibytes)
+                verdicts.append(not missed)
+                table.add(entry.path.name, [*cells(ours, theirs), f"missed: {', '.join(missed)}" if missed else "met"])
         ours, theirs = contest.costs([])
     is_quick = ours.run_microseconds < ONE_OPERATOR_MICROSECONDS
     print_row(["One operator", *cells(ours, theirs), "met" if is_quick else "missed: warm run"])
-    notes += [
-        setting(),
+    table.notes += [
         f"Each cell is {' / '.join(contest.versions)}: one binary, default options, medians of {rounds} alternating"
         " rounds. The first two columns run from the start of the process to its first result.",
         f"The targets: for a model, a start {START_SPEEDUP} times as fast in 1/{MEMORY_SAVING} of the memory; for one"
         f" operator, a warm run under {ONE_OPERATOR_MICROSECONDS} µs.",
     ]
-    print("", *(f"- {note}" for note in notes), sep="\n")
-    return is_quick and within == len(cases)
+    return table.close([]) and is_quick and all(verdicts)

@@ -1,6 +1,5 @@
 """Runs programs, and asks nnferry what a model takes and gives."""
 
-import csv
 import json
 import os
 import subprocess
@@ -69,20 +68,10 @@ class Job:
             str(model.absolute()), facts["format"], shapes, declared, dtypes, outputs, is_quantised(model, facts)
         )
 
-    @staticmethod
-    def listed_in(index: Path) -> list["Job"]:
-        """From a table with the columns file, inputs (name:dtype:1x2x3;...), outputs (a;b) and peer (ok)."""
-        jobs = []
-        for row in csv.DictReader(index.read_text().splitlines(), delimiter="\t"):
-            if row["peer"] != "ok":
-                continue
-            inputs = [entry.rsplit(":", 2) for entry in row["inputs"].split(";") if entry]
-            flags = [f"--shape={name}={shape or 'scalar'}" for name, _, shape in inputs]
-            if row["file"].endswith((".pb", ".pbtxt")):
-                flags += [f"--inputs={','.join(name for name, _, _ in inputs)}"]
-                flags += [f"--outputs={row['outputs'].replace(';', ',')}"]
-            jobs.append(Job.of(index.with_name(row["file"]), *flags))
-        return jobs
-
     def shape_flags(self) -> list[str]:
         return [f"--shape={name}={'x'.join(map(str, shape)) or 'scalar'}" for name, shape in self.shapes.items()]
+
+    def flags(self) -> list[str]:
+        """A GraphDef declares no inputs and outputs, so its are named too."""
+        cuts = [f"--inputs={','.join(self.shapes)}"] * bool(self.shapes) + [f"--outputs={','.join(self.outputs)}"]
+        return self.shape_flags() + (cuts if self.format == "graphdef" else [])

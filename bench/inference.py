@@ -1,68 +1,90 @@
-"""Races `nnferry bench` against the runtimes that open the same file."""
+"""Races `nnferry bench` against the runtimes that open the same file, and against MNN."""
 
-import json
-import sys
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
 
-from bench.command import NNFERRY, Failure, Job, output_of
-from bench.report import figure, print_table
+from bench import mnn
+from bench.command import Failure, Job
+from bench.contest import OURS, Contest, Rules
+from bench.corpus import Entry
+from bench.peers import RUNTIMES, openvino
+from bench.report import Score, Table, figure, summary
+from bench.worker import Workers
 
-PEERS = {".tflite": ["LiteRT", "OpenVINO"], ".pb": ["TensorFlow", "OpenVINO"], ".onnx": ["ONNX Runtime", "OpenVINO"]}
-OURS = "nnferry"
-TURN_MS = 500
-
-
-class Timing(NamedTuple):
-    median_ms: float
-    first_result_ms: float
+ABSENT = "–"
 
 
-def take_turn(runtime: str, job: Job, threads: int, runs: int) -> Timing:
-    """Each turn is a new process, so nobody's idle threads spin while another runtime is timed."""
-    if runtime == OURS:
-        command = [NNFERRY, "bench", job.path, *job.shape_flags(), f"--threads={threads}", f"--runs={runs}", "--json"]
-    else:
-        command = [sys.executable, "-P", "-m", "bench.peers", runtime, json.dumps(asdict(job)), str(threads), str(runs)]
-    result = json.loads(output_of(*command))
-    return Timing(result["median_ms"], result["first_result_ms"])
+def contests(
+    table: Table,
+    entries: list[Entry],
+    rules: Rules,
+    workers: Workers,
+    play: Callable[[Contest], list[str]],
+    takes: Callable[[Job], bool] = lambda _: True,
+) -> None:
+    """Prints the cells that `play` gives for each model, and notes who could not run what."""
+    dropped: dict[str, list[str]] = {}
+    for entry in entries:
+        with table.attempt(entry.path.name), TemporaryDirectory() as scratch:
+            if takes(job := entry.job()):
+                contest = Contest(job, rules, workers, Path(scratch))
+                table.add(entry.path.name, play(contest))
+                for peer in contest.dropped:
+                    dropped.setdefault(peer, []).append(f"`{entry.path.name}`")
+    table.notes += [rules.described(), *(f"{peer} cannot run {', '.join(names)}." for peer, names in dropped.items())]
 
 
-def time_all(model: Path, threads: int, rounds: int, notes: list[str]) -> dict[str, Timing]:
-    """The median over the rounds for each runtime. A peer that cannot run the model is left out, with a note."""
-    job = Job.of(model)
-    runs = min(max(round(TURN_MS / take_turn(OURS, job, threads, 3).median_ms), 10), 2000)
-    turns: dict[str, list[Timing]] = {runtime: [] for runtime in [OURS, *PEERS[model.suffix]]}
-    for number in range(rounds):
-        for runtime in list(reversed(turns) if number % 2 else turns):
-            try:
-                turns[runtime].append(take_turn(runtime, job, threads, runs))
-            except Failure as failure:
-                if runtime == OURS:
-                    raise
-                notes.append(f"{runtime} could not run `{model.name}`: {failure}")
-                del turns[runtime]
-    return {runtime: Timing(*map(median, zip(*timings, strict=True))) for runtime, timings in turns.items()}
+def fastest_peer(contest: Contest) -> str | None:
+    return min(RUNTIMES.keys() & contest.sides, key=lambda name: contest.sides[name].warm_ms, default=None)
 
 
-def race(models: list[Path], threads: int, rounds: int) -> bool:
-    notes = [
-        f"Threads: {threads}. Medians of {rounds} alternating rounds, each runtime in a process of its own.",
-        "The first result counts from opening the file, without Python's imports; the peers' is the quickest of them.",
-    ]
+def add_mnn(contest: Contest, file: Path | None) -> str:
+    """Gives the reason to show if MNN ends without a time."""
+    if file is None:
+        return "not converted"
+    real = mnn.RealNumbers(contest.job)
+    if side := contest.add_peer("MNN", mnn.runtime, replace(contest.job, path=str(file)), real.of(contest.inputs)):
+        side.results = real.as_stored(side.results)
+    if side and not contest.is_right(side):
+        del contest.sides["MNN"]
+        return "differs"
+    return "does not run"
 
-    def measure(model: Path) -> tuple[list[str], float]:
-        peers = time_all(model, threads, rounds, notes)
-        ours = peers.pop(OURS)
-        if not peers:
+
+def race(entries: list[Entry], rules: Rules, mnn_cache: Path) -> tuple[list[Score], bool]:
+    """The warm speed-ups, and whether every model was measured."""
+    warm: list[Score] = []
+    first: list[Score] = []
+    over_mnn: list[Score] = []
+
+    def play(contest: Contest) -> list[str]:
+        contest.add_peer("OpenVINO", openvino)
+        mnn_cells = [add_mnn(contest, mnn_files[Path(contest.job.path)]), ABSENT]
+        contest.take_turns()
+        contest.dropped.pop("MNN", None)
+        if (fastest := fastest_peer(contest)) is None:
             raise Failure("no peer runs it")
-        fastest = min(peers, key=lambda peer: peers[peer].median_ms)
-        speedup = peers[fastest].median_ms / ours.median_ms
-        first_result = min(timing.first_result_ms for timing in peers.values())
-        warm = [fastest, figure(peers[fastest].median_ms), figure(ours.median_ms), f"{speedup:.2f}x"]
-        return [*warm, figure(first_result), figure(ours.first_result_ms)], speedup
+        ours, peer_ms = contest.sides[OURS], contest.sides[fastest].warm_ms
+        first_ms = min(contest.sides[name].first_result_ms for name in RUNTIMES.keys() & contest.sides)
+        warm.append(Score.of(contest.job, peer_ms, peer_ms / ours.warm_ms))
+        first.append(Score.of(contest.job, peer_ms, first_ms / ours.first_result_ms))
+        if side := contest.sides.get("MNN"):
+            over_mnn.append(Score.of(contest.job, side.warm_ms, side.warm_ms / ours.warm_ms))
+            mnn_cells = [figure(side.warm_ms), str(over_mnn[-1])]
+        first_cells = [f"{figure(first_ms)} / {figure(ours.first_result_ms)}", str(first[-1])]
+        return [fastest, figure(peer_ms), figure(ours.warm_ms), str(warm[-1]), *first_cells, *mnn_cells]
 
-    headings = ["Fastest peer", "Peer, ms", "nnferry, ms", "Speed-up", "First result: peers, ms", "nnferry, ms"]
-    return print_table(headings, models, measure, notes)
+    with Workers() as workers:
+        mnn_files = {entry.path.absolute(): mnn.converted(entry.path, mnn_cache, workers) for entry in entries}
+        headings = ["Fastest peer", "Peer, ms", "nnferry, ms", "Speed-up", "First result, ms", "Speed-up"]
+        table = Table([*headings, "MNN, ms", "Speed-up"])
+        contests(table, entries, rules, workers, play)
+    table.notes += [
+        "The first result is the quickest peer's / nnferry's, from opening the file, without Python's imports.",
+        "MNN, at its high precision, counts only in the last two columns.",
+    ]
+    quantised = [score for score in warm if score.quantised]
+    lines = {"Warm run": warm, "Quantised models alone": quantised, "First result": first, "Against MNN": over_mnn}
+    return warm, table.close(summary(lines))

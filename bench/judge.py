@@ -45,9 +45,14 @@ def nudged(array: Array, seed: int) -> Array:
     return array
 
 
+def least_bound(wanted: Array, quantised: bool) -> float:
+    """2e-4 of the largest value, or for a quantised model 1% or 1.5 steps."""
+    largest = float(np.abs(wanted).max(initial=0)) if wanted.dtype.kind == "f" else 0
+    return max(0.01 * largest, 1.5 * (wanted.dtype.kind in "iu")) if quantised else 2e-4 * largest + 1e-6
+
+
 def right_answers(source: Job, inputs: Arrays) -> list[tuple[Array, float]]:
-    """Each output with its bound: 2e-4 of its largest value, or for a quantised model 1% or 1.5 steps; but at least 2.5
-    times as far as nudging the inputs moves it."""
+    """Each output with its bound: the least one, or 2.5 times as far as nudging the inputs moves it."""
 
     def results(feeds: Arrays) -> list[Array]:
         return [np.array(result) for result in OWN_RUNTIME[source.format](source, feeds, 1)()()]
@@ -55,10 +60,8 @@ def right_answers(source: Job, inputs: Arrays) -> list[tuple[Array, float]]:
     others = [results({name: nudged(array, seed) for name, array in inputs.items()}) for seed in range(4)]
     answers = []
     for i, want in enumerate(results(inputs)):
-        largest = float(np.abs(want).max(initial=0)) if want.dtype.kind == "f" else 0
-        bound = max(0.01 * largest, 1.5 * (want.dtype.kind in "iu")) if source.quantised else 2e-4 * largest + 1e-6
         spreads = [2.5 * distance(other[i], want, source.quantised) for other in others]
-        answers.append((want, max(bound, *filter(np.isfinite, spreads), 0)))
+        answers.append((want, max(least_bound(want, source.quantised), *filter(np.isfinite, spreads), 0)))
     return answers
 
 

@@ -1,26 +1,27 @@
-"""Times one other runtime on one model, and prints what `nnferry bench --json` would.
+"""Opens and runs a model in each of the other runtimes."""
 
-usage: python -m bench.peers RUNTIME JOB_AS_JSON THREADS RUNS
-"""
-
-import json
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
-from bench.command import Job
+from bench.command import Failure, Job
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 # One whole inference: inputs set, outputs read.
 Infer: TypeAlias = Callable[[], Any]
 # Opens the model. Each runtime's function below does its imports and returns this, so that imports are not timed.
 Load: TypeAlias = Callable[[], Infer]
+# Takes the number of threads last.
+Runtime: TypeAlias = Callable[[Job, Arrays, int], Load]
+
+SMALLEST_PICTURE = 32
 
 
 def litert(job: Job, inputs: Arrays, threads: int) -> Load:
@@ -88,63 +89,76 @@ def onnxruntime(job: Job, inputs: Arrays, threads: int) -> Load:
     return load
 
 
-def openvino(job: Job, inputs: Arrays, threads: int) -> Load:
+@cache
+def openvino_core() -> Any:
     # Importing OpenVINO's model converter sends a usage report over the network. The runtime does without it.
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     import openvino as ov
 
-    core = ov.Core()
+    return ov.Core()
+
+
+def openvino(job: Job, inputs: Arrays, threads: int, precision: str = "f32") -> Load:
+    core = openvino_core()
+    # Left alone, it computes in bfloat16 on CPUs that have it.
+    settings = {"INFERENCE_PRECISION_HINT": precision, "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
 
     def load() -> Infer:
         model = core.read_model(job.path)
         by_name = {alias: array for name, array in inputs.items() for alias in (name, f"{name}:0")}
         feeds = [by_name[min(port.names & by_name.keys())] for port in model.inputs]
         model.reshape({index: list(array.shape) for index, array in enumerate(feeds)})
-        # Left alone, it computes in bfloat16 on CPUs that have it.
-        settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
         request = core.compile_model(model, "CPU", settings).create_infer_request()
-        return lambda: request.infer(feeds, share_inputs=True, share_outputs=True)
+        for index, array in enumerate(feeds):  # Once, since nnferry too reads its inputs where they are.
+            request.get_input_tensor(index).data[...] = array
+        return lambda: request.infer(share_outputs=True)
 
     return load
 
 
-RUNTIMES = {"LiteRT": litert, "TensorFlow": tensorflow, "OpenVINO": openvino, "ONNX Runtime": onnxruntime}
+RUNTIMES: dict[str, Runtime] = {
+    "LiteRT": litert,
+    "TensorFlow": tensorflow,
+    "OpenVINO": openvino,
+    "ONNX Runtime": onnxruntime,
+}
 OWN_RUNTIME = {"tflite": litert, "graphdef": tensorflow, "savedmodel": tensorflow, "onnx": onnxruntime}
 
 
-def made_up_inputs(job: Job) -> Arrays:
-    """Unless FILE.inputs.npz has some."""
-    if (stored := Path(f"{job.path}.inputs.npz")).exists():
-        return {name: np.load(stored)[name] for name in job.shapes}
+def as_input(picture: Path, shape: list[int], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+    """From -1 to 1, or over the whole range of an 8-bit type. None if such an input is no picture."""
+    if len(shape) != 4 or not (dtype.kind == "f" or dtype in (np.int8, np.uint8)):
+        return None
+    for axis in 3, 1:
+        height, width = (size for i, size in enumerate(shape) if i not in (0, axis))
+        if shape[axis] in (1, 3) and min(height, width) >= SMALLEST_PICTURE:
+            image = ImageOps.exif_transpose(Image.open(picture)).convert("RGB" if shape[axis] == 3 else "L")
+            pixels = np.asarray(image.resize((width, height)), np.float32).reshape(1, height, width, -1)
+            values = pixels / 127.5 - 1 if dtype.kind == "f" else pixels + np.iinfo(dtype).min
+            return np.broadcast_to(np.moveaxis(values, 3, axis), shape).astype(dtype, order="C")
+    return None
+
+
+def made_up_inputs(job: Job, picture: Path | None = None) -> Arrays:
+    """Unless FILE.inputs.npz has some. Wide integers and truth values are 0, which is safe as an index or a switch."""
+    stored = Path(f"{job.path}.inputs.npz")
+    given = dict(np.load(stored)) if stored.exists() else {}
     random = np.random.default_rng(0)
-    inputs = {}
-    for name, shape in job.shapes.items():
+
+    def made_up(name: str, shape: list[int]) -> NDArray[Any]:
+        if job.dtypes[name] == "string":
+            raise Failure(f"the input {name} takes strings; put some in {stored.name}")
         dtype = np.dtype(job.dtypes[name])
-        is_pixels = dtype in (np.int8, np.uint8)
-        inputs[name] = np.asarray(random.integers(0, 256, shape) if is_pixels else random.random(shape)).astype(dtype)
-    return inputs
+        if picture and (pixels := as_input(picture, shape, dtype)) is not None:
+            return pixels
+        if dtype.kind in "iu" and dtype.itemsize <= 2:
+            return np.asarray(random.integers(0, 256**dtype.itemsize, shape)).astype(dtype)
+        return np.asarray(random.random(shape), dtype) if dtype.kind in "fc" else np.zeros(shape, dtype)
+
+    return {name: given[name] if name in given else made_up(name, shape) for name, shape in job.shapes.items()}
 
 
 def milliseconds(action: Infer) -> float:
     start = perf_counter()
     action()
     return (perf_counter() - start) * 1000
-
-
-def main() -> None:
-    job, threads, runs = Job(**json.loads(sys.argv[2])), int(sys.argv[3]), int(sys.argv[4])
-    load = RUNTIMES[sys.argv[1]](job, made_up_inputs(job), threads)
-
-    start = perf_counter()
-    infer = load()
-    infer()
-    first_result_ms = (perf_counter() - start) * 1000
-
-    for _ in range(max(3, runs // 10)):
-        infer()
-    median_ms = median(milliseconds(infer) for _ in range(runs))
-    print(json.dumps({"median_ms": median_ms, "first_result_ms": first_result_ms}))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,11 +1,11 @@
 <?php
 
-/** Usage: run.php MODEL SHAPES_AS_JSON INPUTS.npz RUNS. Prints the median milliseconds of a run, as `nnferry bench`. */
+/** Usage: run.php MODEL OPTIONS_JSON INPUTS.npz RUNS. Prints the median milliseconds of a run, as `nnferry bench`. */
 
 declare(strict_types=1);
 
-[, $path, $shapes, $arrays, $runs] = $argv;
-$model = new TensorFlow\Model($path, shapes: json_decode($shapes, true));
+[, $path, $options, $arrays, $runs] = $argv;
+$model = new TensorFlow\Model($path, ...json_decode($options, true));
 $inputs = $model->readInputs([$arrays]);
 $model->run($inputs);
 $times = array_fill(0, (int) $runs, 0);
