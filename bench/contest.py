@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -13,11 +14,12 @@ import numpy as np
 from bench import judge
 from bench.command import NNFERRY, Failure, Job, output_of
 from bench.judge import Array
-from bench.peers import OWN_RUNTIME, RUNTIMES, Arrays, Infer, Runtime, made_up_inputs, milliseconds
+from bench.peers import OWN_RUNTIME, RUNTIMES, Arrays, Infer, Runtime, litert, made_up_inputs, milliseconds
 from bench.worker import Workers
 
 OURS = "nnferry"
 TURN_MS, FEWEST_RUNS = 80, 3
+INT16_STEPS = 32  # nnferry computes such models in float32, and so without the roundings between their layers.
 
 
 class Rules(NamedTuple):
@@ -60,6 +62,18 @@ class Opened:
         while perf_counter() < end or len(times) < FEWEST_RUNS:
             times.append(milliseconds(Opened.infer))
         return median(times)
+
+
+def bounds_for(job: Job, inputs: Arrays) -> list[float]:
+    """The judge's, or 2.5 times as far as LiteRT's two sets of kernels are from each other."""
+    answers = judge.right_answers(job, inputs)
+    bounds = [max(bound, INT16_STEPS * (job.quantised and want.dtype == np.int16)) for want, bound in answers]
+    if job.format == "tflite":
+        with suppress(RuntimeError):  # Some operators exist only in XNNPACK.
+            others = zip(litert(job, inputs, 1, xnnpack=False)()(), answers, strict=True)
+            spreads = [2.5 * judge.distance(other, want, job.quantised) for other, (want, _) in others]
+            bounds = np.maximum(bounds, np.nan_to_num(spreads, posinf=0)).tolist()
+    return bounds
 
 
 @dataclass
@@ -156,8 +170,7 @@ class Contest:
         if np.all(np.less_equal(distances, [judge.least_bound(wanted, self.job.quantised) for wanted in self.wanted])):
             return True
         if not self.bounds:  # They cost several more openings of the model, and few models need them.
-            answers = self.workers[self.referee].call(judge.right_answers, self.job, self.inputs)
-            self.bounds = [bound for _, bound in answers]
+            self.bounds = self.workers[self.referee].call(bounds_for, self.job, self.inputs)
         return bool(np.all(np.less_equal(distances, self.bounds)))
 
     def take_turns(self) -> None:

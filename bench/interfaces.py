@@ -17,7 +17,13 @@ from bench.peers import made_up_inputs
 from bench.report import Table, figure
 from bench.worker import Workers
 
-PHP = ["php", "-n", f"-dextension={ROOT}/build/php/tensorflow.so", str(ROOT / "bench/run.php")]
+PHP = [
+    "php",
+    "-n",
+    "-ddisplay_errors=stderr",
+    f"-dextension={ROOT}/build/php/tensorflow.so",
+    str(ROOT / "bench/run.php"),
+]
 TURN_MICROSECONDS = 100_000  # as in c_api.c
 ALLOWED_SHARE, ALLOWED_MICROSECONDS = 0.05, 5
 

@@ -31,7 +31,8 @@ def distance(got: Array, wanted: Array, quantised: bool) -> float:
     """The largest difference or, where roundings flip, the root mean square."""
     if got.size != wanted.size or wanted.dtype.kind in "OS" or not got.size:
         return 0 if np.array_equal(got.astype(bytes), wanted.astype(bytes)) else np.inf
-    gaps = np.abs(got.astype(float).ravel() - wanted.astype(float).ravel())
+    a, b = got.astype(float).ravel(), wanted.astype(float).ravel()
+    gaps = np.abs(np.subtract(a, b, out=np.zeros_like(a), where=~np.isclose(a, b, 0, 0, equal_nan=True)))
     return float(np.sqrt(np.mean(gaps**2)) if quantised else gaps.max())
 
 
@@ -47,7 +48,7 @@ def nudged(array: Array, seed: int) -> Array:
 
 def least_bound(wanted: Array, quantised: bool) -> float:
     """2e-4 of the largest value, or for a quantised model 1% or 1.5 steps."""
-    largest = float(np.abs(wanted).max(initial=0)) if wanted.dtype.kind == "f" else 0
+    largest = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0)) if wanted.dtype.kind == "f" else 0
     return max(0.01 * largest, 1.5 * (wanted.dtype.kind in "iu")) if quantised else 2e-4 * largest + 1e-6
 
 

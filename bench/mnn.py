@@ -68,7 +68,7 @@ class RealNumbers:
 
     def as_stored(self, results: list[Array]) -> list[Array]:
         def stored(result: Array, scale: float, zero: int) -> Array:
-            return np.asarray(np.rint(result / scale) + zero) if result.dtype.kind == "f" else result
+            return np.asarray(np.rint(result.astype(float) / scale) + zero) if result.dtype.kind == "f" else result
 
         pairs = zip(self.outputs, results, strict=True)
         return [stored(result, *self.steps[name]) if name in self.steps else result for name, result in pairs]
@@ -79,13 +79,15 @@ def runtime(job: Job, inputs: Arrays, threads: int) -> Load:
     from MNN import expr, nn
 
     def plain(order: Any) -> Any:
-        return expr.NCHW if order == expr.NC4HW4 else order
+        return order if order != expr.NC4HW4 else expr.NCHW if job.format == "onnx" else expr.NHWC
+
+    # The converter drops the name of an output that is a GraphDef's Identity. Then the file's own outputs are taken.
+    outputs = nn.load_module_from_file(job.path, [], []).get_info()["outputNames"]
+    outputs = job.outputs if set(job.outputs) <= set(outputs) or len(outputs) != len(job.outputs) else outputs
 
     def load() -> Infer:
         manager = nn.create_runtime_manager(({"backend": "CPU", "precision": "high", "numThread": threads},))
-        module = nn.load_module_from_file(
-            job.path, list(inputs), job.outputs, runtime_manager=manager, shape_mutable=False
-        )
+        module = nn.load_module_from_file(job.path, list(inputs), outputs, runtime_manager=manager)
         feeds = []
         for port, array in zip(module.get_info()["inputs"], inputs.values(), strict=True):
             dtype, values = (expr.float, np.float32) if array.dtype.kind == "f" else (expr.int, np.int32)

@@ -24,11 +24,13 @@ Runtime: TypeAlias = Callable[[Job, Arrays, int], Load]
 SMALLEST_PICTURE = 32
 
 
-def litert(job: Job, inputs: Arrays, threads: int) -> Load:
-    from ai_edge_litert.interpreter import Interpreter
+def litert(job: Job, inputs: Arrays, threads: int, xnnpack: bool = True) -> Load:
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    kernels = OpResolverType.AUTO if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
 
     def load() -> Infer:
-        interpreter = Interpreter(job.path, num_threads=threads)
+        interpreter = Interpreter(job.path, num_threads=threads, experimental_op_resolver_type=kernels)
         feeds = {}
         for port, array in zip(interpreter.get_input_details(), inputs.values(), strict=True):
             feeds[port["index"]] = array
@@ -153,7 +155,7 @@ def made_up_inputs(job: Job, picture: Path | None = None) -> Arrays:
             return pixels
         if dtype.kind in "iu" and dtype.itemsize <= 2:
             return np.asarray(random.integers(0, 256**dtype.itemsize, shape)).astype(dtype)
-        return np.asarray(random.random(shape), dtype) if dtype.kind in "fc" else np.zeros(shape, dtype)
+        return np.asarray(random.uniform(-1, 1, shape), dtype) if dtype.kind in "fc" else np.zeros(shape, dtype)
 
     return {name: given[name] if name in given else made_up(name, shape) for name, shape in job.shapes.items()}
 
