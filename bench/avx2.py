@@ -37,7 +37,7 @@ def write_product(path: Path, rows: int, depth: int, columns: int) -> None:
 
 
 def shares_of_limit(rounds: int, workers: Workers) -> list[str]:
-    """OpenVINO's share shows whether its cap holds."""
+    """A share beyond the limit shows that a cap does not hold."""
     with TemporaryDirectory() as folder:
         program, model = Path(folder, "limit"), Path(folder, "product.onnx")
         output_of("gcc", "-O2", "-mavx2", "-mfma", ROOT / "bench/avx2_limit.c", "-o", program)
@@ -72,7 +72,8 @@ def race(entries: list[Entry], rules: Rules) -> tuple[list[Score], bool]:
         contests(table, entries, rules, workers, play)
     table.notes += [
         f"The caps: {', '.join(f'`{name}={value}`' for name, value in CAPS.items())}. The second is for OpenVINO and"
-        f" TensorFlow. {', '.join(UNCAPPED)} and MNN have no such setting, and are not timed."
+        f" TensorFlow. {', '.join(UNCAPPED)} and MNN have no such setting, and are not timed.",
+        "OpenVINO's float products with constant weights escape the cap, which favours it on models with dense layers.",
     ]
     lines = {"Warm run": scores, "Quantised models alone": [score for score in scores if score.quantised]}
     return scores, table.close([*summary(lines), *shares])

@@ -31,7 +31,7 @@ def setting() -> str:
         f"{d.name} {d.version}" for d in distributions() if d.name.lower().replace("_", "-") in PEER_PACKAGES
     )
     versions = ", ".join([output_of(NNFERRY, "--version").strip(), *peers])
-    return f"{', '.join(cpu)}, {len(os.sched_getaffinity(0))} CPUs; {versions}."
+    return f"{', '.join(cpu)}, CPUs: {len(os.sched_getaffinity(0))}; {versions}."
 
 
 class Score(NamedTuple):
