@@ -164,6 +164,15 @@ TEST(Kernels, Volumes) {
   }
 }
 
+TEST(Kernels, ImagesOfOneRow) {
+  for_random_graphs(40, [](RandomGraph& g) {
+    Conv op{random_window(g, 2), random_order(g), g.one_of<int64_t>({1, 1, 2})};
+    op.window.axes[0] = {};
+    const ValueId x = g.feed({g.between(1, 2), 1, g.between(20, 200), op.groups * (1 + g.channels())});
+    g.check({g.decorate(g.conv(x, op, op.groups * g.channels()))}, "matrix");
+  });
+}
+
 TEST(Kernels, Transposition) {
   for_random_graphs(60, [](RandomGraph& g) {
     const ValueId x = g.feed({g.between(1, 2), 1 + g.channels() * g.between(1, 2), 1 + g.channels() * g.between(1, 2)});

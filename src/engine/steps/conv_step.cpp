@@ -32,6 +32,13 @@ ConvStep::ConvStep(const Site& site, int64_t merged_pixels, bool takes_residual)
   if (merged_pixels > 1) conv_.transposed ? merge_transposed_pixels() : merge_pixels();
 }
 
+void ConvStep::turn() {
+  is_turned_ = true;
+  rows = rows / plane_.out.height * plane_.out.width;
+  std::swap(plane_.down, plane_.across);
+  for (Plane::Extent* extent : {&plane_.in, &plane_.out}) std::swap(extent->height, extent->width);
+}
+
 void ConvStep::merge_transposed_pixels() {
   const int64_t inputs = plane_.in.channels, depth = plane_.down.size * inputs;
   const std::vector<float> scales =

@@ -12,7 +12,7 @@ class ConvStep : public FusedStep {
   static bool serves(const Site& site);
 
   std::optional<Interval> rows_needed(ValueId input, Interval rows) const override {
-    return with_residual(input, rows, plane_.rows_under(rows));
+    return is_turned_ ? std::nullopt : with_residual(input, rows, plane_.rows_under(rows));
   }
 
  protected:
@@ -20,6 +20,10 @@ class ConvStep : public FusedStep {
   /// wider window. That is for 8 bits only: the weights gain zeros, which would spread an infinity. In a transposed
   /// convolution of floats, they are the neighbours that one input pixel alone gives.
   explicit ConvStep(const Site& site, int64_t merged_pixels = 1, bool takes_residual = true);
+
+  /// Takes an image of one row as one of one column, or the reverse. The memory is the same, but the step's rows are
+  /// then not the tensor's.
+  void turn();
 
   /// Bias and scales in the form that the kernels take.
   class ChannelData {
@@ -39,6 +43,7 @@ class ConvStep : public FusedStep {
   const int64_t merged_pixels_;
   Plane plane_;
   WeightMatrix weights_;
+  bool is_turned_ = false;
   const int32_t input_zero_;  ///< The byte that padding is filled with.
 
  private:

@@ -19,26 +19,13 @@ int64_t pixels_that_fill(int64_t channels, int64_t lanes, int64_t most) {
   return best;
 }
 
-/// The kernels run along rows, so a sequence, or an image of one column, is taken as one row.
 class DepthwiseStep : public ConvStep {
- public:
-  std::optional<Interval> rows_needed(ValueId input, Interval rows) const override {
-    return is_turned_ ? std::nullopt : ConvStep::rows_needed(input, rows);
-  }
-
  protected:
-  DepthwiseStep(const Site& site, bool takes_residual)
-      : ConvStep(site, 1, takes_residual),
-        is_turned_(plane_.in.width == 1 && plane_.across == WindowAxis{} && plane_.out.height > 1) {
+  DepthwiseStep(const Site& site, bool takes_residual) : ConvStep(site, 1, takes_residual) {
     kernel = message("depthwise {} {}x{}", is_float_ ? "f32" : "u8", plane_.down.size, plane_.across.size);
-    if (!is_turned_) return;
-    rows /= plane_.out.height;
-    std::swap(plane_.down, plane_.across);
-    for (Plane::Extent* extent : {&plane_.in, &plane_.out}) std::swap(extent->height, extent->width);
+    if (plane_.in.width == 1 && plane_.across == WindowAxis{} && plane_.out.height > 1)
+      turn();  // the kernels run along rows
   }
-
- private:
-  bool is_turned_;
 };
 
 class FloatDepthwiseStep : public DepthwiseStep {

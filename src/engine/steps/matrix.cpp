@@ -16,11 +16,12 @@ constexpr int64_t kBlockBytes = 256 << 10;
 class MatrixStep : public ConvStep {
  public:
   MatrixStep(const Site& site, const kernels::TypedKernels& typed)
-      : ConvStep(site, pixels_worth_merging(site)),
-        typed_(typed),
-        down_(phases_of(plane_.down, plane_.out.height, conv_.transposed)),
-        across_(phases_of(plane_.across, plane_.out.width, conv_.transposed)),
-        image_{&kernels_, plane_.in, reach(across_, {0, plane_.out.width}), element_bytes_, input_zero_} {
+      : ConvStep(site, pixels_worth_merging(site)), typed_(typed) {
+    // One long row could be cut neither into blocks nor among threads.
+    if (plane_.in.height == 1 && plane_.down == WindowAxis{} && plane_.out.width > 1 && merged_pixels_ == 1) turn();
+    down_ = phases_of(plane_.down, plane_.out.height, conv_.transposed);
+    across_ = phases_of(plane_.across, plane_.out.width, conv_.transposed);
+    image_ = {&kernels_, plane_.in, reach(across_, {0, plane_.out.width}), element_bytes_, input_zero_};
     const auto& [in, out, down, across] = plane_;
     const int64_t group_inputs = in.channels / conv_.groups, group_outputs = weights_.outputs / conv_.groups;
     // Neighbouring pixels under a window are one stretch of memory, which makes the kernel's inner loop longer.
@@ -62,6 +63,7 @@ class MatrixStep : public ConvStep {
   }
 
   std::optional<Interval> rows_needed(ValueId input, Interval rows) const override {
+    if (is_turned_) return {};
     const int64_t height = plane_.out.height;
     const auto at = [&](int64_t row, bool end) {
       // A row's neighbours may be of other phases, which reach further.
@@ -211,7 +213,7 @@ class MatrixStep : public ConvStep {
 
   const kernels::TypedKernels& typed_;
   void (*multiply_)(const kernels::MatrixProduct&);
-  const std::vector<AxisPhase> down_, across_;
+  std::vector<AxisPhase> down_, across_;
   PaddedImage image_;  ///< Without a copy, the tensor itself.
   bool joins_across_, joins_down_, copies_, skips_zeros_, has_pixel_bias_;
   int64_t depth_, block_rows_;
