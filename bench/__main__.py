@@ -22,12 +22,12 @@ def standard_networks() -> Path:
 
 
 def race_runtimes(entries: list[corpus.Entry], rules: Rules, options: argparse.Namespace) -> bool:
+    mnn_cache = (options.keep or ROOT / "build") / "mnn"
     if options.precision:
         title, (scores, complete) = "OpenVINO, both in bf16", precision.race(entries, rules)
     elif options.isa:
-        title, (scores, complete) = "the fastest peer that can be capped, with AVX2", avx2.race(entries, rules)
+        title, (scores, complete) = "capped OpenVINO or TensorFlow, with AVX2", avx2.race(entries, rules, mnn_cache)
     else:
-        mnn_cache = (options.keep or ROOT / "build") / "mnn"
         title, (scores, complete) = "the fastest peer", inference.race(entries, rules, mnn_cache)
     if options.chart and scores:
         threads = "one thread" if rules.threads == 1 else f"{rules.threads} threads"

@@ -9,7 +9,7 @@ import numpy as np
 from bench.command import ROOT, output_of
 from bench.contest import OURS, Contest, Rules
 from bench.corpus import Entry
-from bench.inference import ABSENT, contests, fastest_peer
+from bench.inference import ABSENT, MnnColumns, contests, fastest_peer
 from bench.peers import openvino
 from bench.report import Score, Table, figure, summary
 from bench.worker import Workers
@@ -53,27 +53,30 @@ def shares_of_limit(rounds: int, workers: Workers) -> list[str]:
     return lines
 
 
-def race(entries: list[Entry], rules: Rules) -> tuple[list[Score], bool]:
+def race(entries: list[Entry], rules: Rules, mnn_cache: Path) -> tuple[list[Score], bool]:
     os.environ.update(CAPS)
     scores: list[Score] = []
 
     def play(contest: Contest) -> list[str]:
+        over_mnn.enter(contest)
         take_capped_turns(contest)
         ours_ms = contest.sides[OURS].warm_ms
         if (fastest := fastest_peer(contest)) is None:
-            return [ABSENT, ABSENT, figure(ours_ms), ABSENT]
+            return [ABSENT, ABSENT, figure(ours_ms), ABSENT, *over_mnn.cells(contest)]
         peer_ms = contest.sides[fastest].warm_ms
         scores.append(Score.of(contest.job, peer_ms, peer_ms / ours_ms))
-        return [fastest, figure(peer_ms), figure(ours_ms), str(scores[-1])]
+        return [fastest, figure(peer_ms), figure(ours_ms), str(scores[-1]), *over_mnn.cells(contest)]
 
     with Workers() as workers:
+        over_mnn = MnnColumns(entries, mnn_cache, workers)
         shares = shares_of_limit(rules.rounds, workers)
-        table = Table(["Fastest capped peer", "Peer, ms", "nnferry, ms", "Speed-up"])
+        table = Table(["Fastest capped peer", "Peer, ms", "nnferry, ms", "Speed-up", *MnnColumns.HEADINGS])
         contests(table, entries, rules, workers, play)
     table.notes += [
         f"The caps: {', '.join(f'`{name}={value}`' for name, value in CAPS.items())}. The second is for OpenVINO and"
-        f" TensorFlow. {', '.join(UNCAPPED)} and MNN have no such setting, and are not timed.",
+        f" TensorFlow. {' and '.join(UNCAPPED)} have no such setting, and are not timed.",
         "OpenVINO's float products with constant weights escape the cap, which favours it on models with dense layers.",
+        MnnColumns.NOTE,
     ]
     lines = {"Warm run": scores, "Quantised models alone": [score for score in scores if score.quantised]}
-    return scores, table.close([*summary(lines), *shares])
+    return scores, table.close([*summary(lines | {"Against MNN": over_mnn.scores}), *shares])

@@ -10,7 +10,13 @@ UNCOUNTED = f"Peer under {SHORTEST_COUNTED_MS} ms: not in the means"
 COLOURS = {FLOAT: "#2b6cb0", QUANTISED: "#2a9d8f", SLOWER: "#d1495b", UNCOUNTED: "#b8bec6"}
 MOST_ROWS, MOST_TICKS, ROW_INCHES, MARGIN_INCHES = 45, 7, 0.19, 1.2
 # Text stays text, which keeps the file small, and the same figures give the same file.
-STYLE = {"svg.fonttype": "none", "svg.hashsalt": "nnferry", "font.size": 8, "text.parse_math": False}
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "nnferry",
+    "font.sans-serif": ["DejaVu Sans"],
+    "font.size": 8,
+    "text.parse_math": False,
+}
 
 
 def kind_of(score: Score) -> str:

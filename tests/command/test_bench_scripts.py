@@ -167,10 +167,11 @@ def test_bf16_shows_both_errors(product):
     assert 0 < float(their_error) < 0.02
 
 
+@needs_peers
 @pytest.mark.skipif(" avx2 " not in Path("/proc/cpuinfo").read_text(), reason="the CPU lacks AVX2")
 def test_a_capped_race_times_no_peer_that_cannot_be_capped(product):
     report = bench(product, "--isa=avx2")
-    assert row(report, product.name)[0] != "ONNX Runtime"
+    assert row(report, product.name)[0] == "OpenVINO"
     assert re.search(r"1024x1024x1024 on one core: nnferry [\d.]+ GFLOP/s \(\d+%\)", report)
 
 
