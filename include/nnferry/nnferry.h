@@ -9,6 +9,7 @@
 #include "nnferry/data.h"
 #include "nnferry/folder.h"
 #include "nnferry/host.h"
+#include "nnferry/limits.h"
 #include "nnferry/model.h"
 #include "nnferry/operators.h"
 #include "nnferry/quantize.h"

@@ -19,7 +19,7 @@ enum class Rounding {
 /// Of the factors in float convolutions and dense layers. Their sums are float32 either way.
 enum class Precision {
   Float32,
-  /// Where the CPU is faster so. Results then differ from about the third digit on.
+  /// Where the CPU is faster so. Factors then have 8 bits, so check what that does to your model.
   BFloat16,
 };
 

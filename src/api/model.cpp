@@ -13,6 +13,7 @@
 #include "formats/samediff/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/saved_model.h"
+#include "graph/limits.h"
 #include "passes/quantization.h"
 
 namespace nnferry {
@@ -89,6 +90,8 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
   at_place(place, [&] {
     format = &source_format(bytes);
     file = format->read_in(folder, bytes, options.signature);
+    if (std::ssize(file.graph.nodes) > limit(Limit::Nodes))
+      fail("its {} nodes are {}", file.graph.nodes.size(), past(Limit::Nodes));
     require(file.obstacle.empty() || (options.inputs.empty() && options.outputs.empty() && options.shapes.empty()),
             "it can only be inspected, and cannot be cut or reshaped; leave out --inputs, --outputs and --shape");
     if (format == &samediff::format()) original = bytes;

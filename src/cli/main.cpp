@@ -101,7 +101,7 @@ class CommandLine {
     };
     command
         .add_option_function<std::string>("--precision", set_precision,
-                                          "bf16 is faster on some CPUs, and right to about 3 digits")
+                                          "bf16 is faster on some CPUs, and less exact: check it")
         ->type_name("float32|bf16")
         ->check(CLI::IsMember({"float32", "bf16"}).description(""));
   }

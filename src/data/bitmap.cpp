@@ -12,6 +12,7 @@
 
 #include "data/exif.h"
 #include "graph/arithmetic.h"
+#include "graph/limits.h"
 
 namespace nnferry {
 namespace {
@@ -98,8 +99,8 @@ void Bitmap::expect_picture(const Buffer& file) {
   require(stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()), &width,
                                 &height, &channels) != 0,
           "{}", kDamaged);
-  require(std::abs(int64_t{width} * height) <= kMaxPixels,
-          "the picture has {}x{} pixels, past the limit of {}; shrink it first", width, height, kMaxPixels);
+  require(std::abs(int64_t{width} * height) <= limit(Limit::Pixels), "the picture has {}x{} pixels, which is {}", width,
+          height, past(Limit::Pixels));
 }
 
 Bitmap::Bitmap(const Buffer& file, int channels) : channels_(channels) {

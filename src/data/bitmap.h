@@ -8,8 +8,6 @@
 
 namespace nnferry {
 
-inline constexpr int64_t kMaxPixels = int64_t{1} << 27;
-
 /// Pixels of 8 bits per channel, seen upright.
 class Bitmap {
  public:

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "data/bitmap.h"
+#include "graph/limits.h"
 #include "graph/type.h"
 
 namespace nnferry {
@@ -99,8 +100,9 @@ Tensor picture_for_input(const Buffer& file, const TensorInfo& input, const Pict
   if (frame.height == kOpen) frame.height = bitmap.height();
   if (frame.width == kOpen) frame.width = bitmap.width();
   const int64_t area = checked_product(frame.height, frame.width);
-  require(area > 0 && area <= kMaxPixels, "the input \"{}\" takes {} pixels; a picture has from 1 to {}", input.name,
-          area, kMaxPixels);
+  require(area > 0, "the input \"{}\" takes no pixels", input.name);
+  require(area <= limit(Limit::Pixels), "the input \"{}\" takes {} pixels, which is {}", input.name, area,
+          past(Limit::Pixels));
 
   const Tensor resized = bitmap.resized(frame.height, frame.width), numbers(DataType::Float32, frame.shape());
   const std::span<const float> pixels = resized.values<const float>();

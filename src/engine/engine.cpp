@@ -4,6 +4,7 @@
 
 #include "engine/prepare.h"
 #include "engine/program.h"
+#include "graph/limits.h"
 #include "kernels/dispatch.h"
 #include "ops/control.h"
 
@@ -16,6 +17,7 @@ struct Engine::Impl {
   const std::vector<Tensor> first_state;
   Resources resources;
   Programs programs;
+  const int64_t weight_bytes = constant_bytes(programs.graph());
 
   const std::string& variable_name(size_t index) const {
     const std::vector<Port>& inputs = programs.graph().inputs;
@@ -33,6 +35,7 @@ struct Engine::Impl {
 
   /// Callers may write to what they get, and to their inputs afterwards.
   std::vector<Tensor> run(Inputs inputs) {
+    const MemoryAllowance allowance(inputs, weight_bytes);
     const auto program = programs.for_inputs(inputs);
     std::vector<Tensor> results = program->run(inputs);
     if (!program->gives_own_memory()) std::ranges::transform(results, results.begin(), &Tensor::cloned);
@@ -70,6 +73,7 @@ std::vector<Tensor> Engine::run(Inputs inputs, NamedTensors* state) const {
 
 std::vector<StepProfile> Engine::profile(Inputs inputs, int runs) const {
   const std::vector<Tensor> all = impl_->with_state(inputs, {});
+  const MemoryAllowance allowance(all, impl_->weight_bytes);
   const auto program = impl_->programs.for_inputs(all);
   std::vector<StepProfile> steps = program->describe();
   std::vector<std::vector<double>> seconds(std::max(runs, 1), std::vector<double>(steps.size()));

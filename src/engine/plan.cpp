@@ -4,10 +4,15 @@
 #include <cstring>
 
 #include "engine/selection.h"
+#include "graph/limits.h"
 
 namespace nnferry {
 
 Plan::Plan(Graph graph, const EngineOptions& options, WeightStore& weights) : graph_(std::move(graph)) {
+  for (const Node& node : graph_.nodes) {
+    if (graph_.type(node.output()).bytes() > limit(Limit::Memory))
+      at_place(node.place(), [&] { MemoryAllowance::check(graph_.type(node.output()).bytes()); });
+  }
   std::vector<StepPtr> steps = select_steps(graph_, options, weights);
   const Aliases aliases(graph_, steps, *options.kernels);
   const size_t count = graph_.values.size();
@@ -38,6 +43,7 @@ Plan::Plan(Graph graph, const EngineOptions& options, WeightStore& weights) : gr
 
   const ArenaLayout arena = lay_out_arena(graph_, stages_, aliases, is_external);
   arena_bytes_ = arena.bytes;
+  MemoryAllowance::check(arena_bytes_ + private_bytes_);
   for (ValueId id = 0; id < std::ssize(uses); ++id) {
     const auto [owner, offset] = aliases.place(id);
     constants_.push_back(graph_.values[owner].constant.buffer().data());

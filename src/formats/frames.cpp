@@ -7,12 +7,12 @@
 
 #include "formats/extraction.h"
 #include "graph/ids.h"
+#include "graph/limits.h"
 
 namespace nnferry {
 namespace {
 
 using enum FrameDialect::Role;
-constexpr int kDeepestNesting = 32;
 
 void rebuild(Graph& graph, const FrameDialect& dialect, int depth);
 
@@ -248,8 +248,9 @@ class Branches : Step {
       const int guard = guard_of(id), outer = std::min(guard, innermost);
       innermost = std::max(guard, innermost);  // a guard comes after its parent
       int around = innermost;
-      for (int levels = 0; around > outer && levels <= kDeepestNesting; ++levels) around = all_guards_[around].parent;
-      if (around > outer) refuse("branches nest deeper than {}", kDeepestNesting);
+      for (int levels = 0; around > outer && levels <= limit(Limit::Nesting); ++levels)
+        around = all_guards_[around].parent;
+      if (around > outer) refuse("branches nest {}", past(Limit::Nesting));
       if (around != outer) refuse_stray(graph_.nodes[index]);
     }
     return innermost;
@@ -315,7 +316,7 @@ void rebuild(Graph& graph, const FrameDialect& dialect, int depth) {
     return std::ranges::any_of(graph.nodes,
                                [&](const Node& node) { return std::ranges::count(roles, dialect.role(node)) > 0; });
   };
-  if (depth > kDeepestNesting) refuse("branches and loops nest deeper than {}", kDeepestNesting);
+  if (depth > limit(Limit::Nesting)) refuse("branches and loops nest {}", past(Limit::Nesting));
   if (has_any({Enter, Exit, NextIteration})) Loops(graph, dialect, depth).run();
   if (!has_any({Switch, Merge})) return;
   const std::array positions{graph.add_value(Value::of(Tensor::scalar(int32_t{0}))),

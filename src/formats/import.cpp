@@ -5,6 +5,7 @@
 
 #include "formats/lowering.h"
 #include "formats/variable_operands.h"
+#include "graph/limits.h"
 #include "ops/carried.h"
 #include "ops/shape.h"
 
@@ -12,8 +13,6 @@ namespace nnferry {
 namespace {
 
 constexpr const char* kHeading = "the model needs what nnferry does not support";
-constexpr int kDeepestBody = 32;
-constexpr int64_t kMostNodesInBodies = 1 << 21;
 
 /// A body could not be lowered, for reasons that have been noted.
 struct Incomplete {};
@@ -58,9 +57,9 @@ class Lowering {
     require(arguments.size() == body.inputs.size(), "its body takes {} values, not {}", body.inputs.size(),
             arguments.size());
     // Bodies are lowered once per call, and more often in loops, so that a small file could take forever.
-    if (depth_ == kDeepestBody) refuse("bodies nest deeper than {}", kDeepestBody);
-    if ((nodes_in_bodies_ += 1 + std::ssize(body.nodes)) > kMostNodesInBodies) {
-      refuse("its bodies expand past the limit of {} nodes", kMostNodesInBodies);
+    if (depth_ >= limit(Limit::Nesting)) refuse("bodies nest {}", past(Limit::Nesting));
+    if ((nodes_in_bodies_ += 1 + std::ssize(body.nodes)) > limit(Limit::Nodes)) {
+      refuse("its bodies expand {}", past(Limit::Nodes));
     }
     const std::string name = builder.name();
     Scope scope{body};

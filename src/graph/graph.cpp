@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include "graph/limits.h"
+
 #include <algorithm>
 #include <ranges>
 #include <unordered_map>
@@ -106,6 +108,7 @@ Graph Graph::part(std::span<const Node> some, const ValueIds& given, const Value
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, Inputs inputs) {
+  const MemoryAllowance allowance(inputs, constant_bytes(graph));
   std::vector<Tensor> tensors;
   for (const Value& value : graph.values) tensors.push_back(value.constant);
   for (size_t i = 0; i < graph.inputs.size(); ++i) {

@@ -1,5 +1,7 @@
 #include "graph/type.h"
 
+#include "graph/limits.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -81,7 +83,7 @@ std::string to_string(const Type& type) {
 }
 
 void validate(const Type& type) {
-  require(type.rank() <= kMaxRank, "rank {} is past the limit of {}", type.rank(), kMaxRank);
+  if (type.rank() > limit(Limit::Rank)) fail("rank {} is {}", type.rank(), past(Limit::Rank));
   int64_t extent = 1;  // zeros aside, so that no product of some of the sizes overflows either
   for (const Dim dim : type.dims) {
     if (!dim.known()) continue;

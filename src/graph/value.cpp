@@ -1,5 +1,7 @@
 #include "graph/value.h"
 
+#include "graph/limits.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -9,7 +11,7 @@ Dims Value::entries() const {
   if (tracked) return *tracked;
   require(is_integer(type.dtype), "sizes and positions must be integers, not {}", type.dtype);
   if (!type.is_static()) refuse("a list of sizes has a length that is not known before the model runs");
-  require(constant || type.count() <= int64_t{2} * kMaxRank, "a list of sizes has {} entries", type.count());
+  require(constant || type.count() <= 2 * limit(Limit::Rank), "a list of sizes has {} entries", type.count());
   if (!constant) return to_dims(Shape(type.count(), kOpen));
   Dims dims;
   for (const int64_t entry : to_vector<int64_t>(constant)) dims.emplace_back(std::min(entry, kMaxCount));

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/limits.h"
 #include "graph/message.h"
 
 namespace nnferry {
@@ -91,7 +92,7 @@ std::map<std::string, Buffer> read_zip(const Buffer& bytes) {
   unzGetGlobalInfo64(archive.get(), &directory);
 
   std::map<std::string, Buffer> files;
-  const size_t limit = std::max(kMaxUnpackedBytes, bytes.size());
+  const size_t most = std::max<size_t>(limit(Limit::Archive), bytes.size());
   size_t unpacked = 0;
   std::string name_space(UINT16_MAX + 1, '\0');
   for (uint64_t index = 0; index < directory.number_entry; ++index) {
@@ -101,8 +102,7 @@ std::map<std::string, Buffer> read_zip(const Buffer& bytes) {
                                                        nullptr, 0, nullptr, 0) == UNZ_OK,
             "the directory of the zip archive is damaged");
     const std::string name = name_space.substr(0, info.size_filename);
-    require(info.uncompressed_size <= limit - unpacked, "the zip archive unpacks to more than the limit of {} bytes",
-            limit);
+    require(info.uncompressed_size <= most - unpacked, "unpacked, the zip archive is {}", past(Limit::Archive));
     unpacked += info.uncompressed_size;
     files[name] = unpack_current(archive.get(), name, info.uncompressed_size);
   }

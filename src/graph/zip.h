@@ -10,9 +10,6 @@
 
 namespace nnferry {
 
-/// An archive may unpack to this many bytes, or to its own size if that is more.
-inline constexpr size_t kMaxUnpackedBytes = size_t{2} << 30;
-
 /// Copies of the files in an archive, which may follow other bytes. Throws Error if there is none or it is damaged.
 std::map<std::string, Buffer> read_zip(const Buffer& bytes);
 

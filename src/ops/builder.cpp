@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/limits.h"
 #include "ops/gather.h"
 #include "ops/movement.h"
 #include "ops/shape.h"
@@ -11,7 +12,7 @@ namespace {
 
 bool holds_sizes(const Type& type) {
   return (type.dtype == DataType::Int32 || type.dtype == DataType::Int64) && !type.quantized() && type.is_static() &&
-         type.count() <= int64_t{2} * kMaxRank;
+         type.count() <= 2 * limit(Limit::Rank);
 }
 
 }  // namespace
@@ -114,8 +115,8 @@ bool Builder::should_fold(const Op& op, const ValueIds& inputs, const std::vecto
     if (stored.quantized() || stored.dtype == DataType::Float16) return false;
   }
   // A large fill or broadcast stays a node: a small file must not turn into a huge one.
-  constexpr int64_t kFreeGrowth = 1 << 16;
-  const int64_t most = std::max(elements, kFreeGrowth);
+
+  const int64_t most = std::max(elements, limit(Limit::Folding));
   return std::ranges::all_of(results,
                              [&](const Type& result) { return !result.is_static() || result.count() <= most; });
 }

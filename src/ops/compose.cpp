@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/limits.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
 
@@ -198,7 +199,7 @@ ValueId slice_by_size(Builder& b, ValueId x, ValueId begin, ValueId size) {
 ValueId strided_slice(Builder& b, ValueId x, ValueId begin, ValueId end, const std::vector<int64_t>& steps,
                       SliceMasks masks) {
   const int rank = b.type(x).rank(), entries = static_cast<int>(steps.size());
-  require(entries <= 2 * kMaxRank, "it has {} strides", entries);
+  require(entries <= 2 * limit(Limit::Rank), "it has {} strides", entries);
   const auto bit = [](int64_t mask, int i) { return (mask >> i & 1) != 0; };
   begin = positions(b, begin);
   end = positions(b, end);

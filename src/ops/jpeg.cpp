@@ -1,5 +1,7 @@
 #include "ops/jpeg.h"
 
+#include "graph/limits.h"
+
 #include <array>
 #include <cstdio>
 
@@ -33,7 +35,6 @@ std::vector<Type> DecodeJpeg::infer(const Operands& in) const {
 }
 
 std::vector<Tensor> DecodeJpeg::results(Inputs in) const {
-  constexpr int64_t kMostPixels = int64_t{1} << 27;
   jpeg_error_mgr errors{};
   jpeg_decompress_struct decoder{};
   decoder.err = jpeg_std_error(&errors);
@@ -45,8 +46,8 @@ std::vector<Tensor> DecodeJpeg::results(Inputs in) const {
   jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(file.data()), file.size());
   jpeg_read_header(&decoder, TRUE);
   if (decoder.num_components > 3) refuse("pictures in CMYK are not supported");
-  require(int64_t{decoder.image_height} * decoder.image_width <= kMostPixels,
-          "the picture is past the limit of {} pixels", kMostPixels);
+  require(int64_t{decoder.image_height} * decoder.image_width <= limit(Limit::Pixels), "the picture is {}",
+          past(Limit::Pixels));
   decoder.out_color_space = (channels == 0 ? decoder.num_components : channels) == 1 ? JCS_GRAYSCALE : JCS_RGB;
   decoder.scale_num = 1;
   decoder.scale_denom = ratio;

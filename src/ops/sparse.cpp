@@ -1,5 +1,6 @@
 #include "ops/sparse.h"
 
+#include "graph/limits.h"
 #include "ops/cumulate.h"
 #include "ops/search.h"
 #include "ops/shape.h"
@@ -31,7 +32,7 @@ int64_t checked_rank(const Builder& b, ValueId positions, ValueId shape) {
   require(matrix.size() == 2 && list.size() == 1 && matrix[1].may_equal(list[0]),
           "positions of {} and a shape of {} make no sparse tensor", matrix, list);
   const int64_t rank = (list[0].known() ? list[0] : matrix[1]).value();
-  if (rank < 1 || rank > kMaxRank) refuse("a sparse tensor of rank {} is not supported", rank);
+  if (rank < 1 || rank > limit(Limit::Rank)) refuse("a sparse tensor of rank {} is not supported", rank);
   return rank;
 }
 

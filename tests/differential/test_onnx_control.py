@@ -81,7 +81,9 @@ def test_functions_take_attributes_defaults_and_optional_inputs(rng):
 
 def test_functions_without_end_are_turned_away():
     graph = "(float[2] x) => (float[2] y) { y = own.F0(x) }"
-    assert "nest deeper" in nnferry("inspect", with_functions(graph, ["F0 (v) => (r) { r = own.F0(v) }"]), status=2)
+    assert "limit nesting=32" in nnferry(
+        "inspect", with_functions(graph, ["F0 (v) => (r) { r = own.F0(v) }"]), status=2
+    )
     doubling = [f"F{i} (v) => (r) {{ u = own.F{i + 1}(v)  r = own.F{i + 1}(u) }}" for i in range(30)]
     assert "past the limit" in nnferry("inspect", with_functions(graph, doubling), status=2)
 

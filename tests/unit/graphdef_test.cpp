@@ -124,7 +124,7 @@ TEST(GraphDef, BadConstants) {
   expect_rejected(constant(1, "float_val: [1, 2]"), "lists 2");
   expect_rejected(constant(2, "tensor_content: 'abcd'"), "takes 8 bytes");
   expect_rejected(constant(2, "flaot_val: 1"), "flaot_val");
-  expect_rejected<Unsupported>(constant(int64_t{1} << 40, "float_val: 1"), "limit of 1 GiB");
+  expect_rejected<Unsupported>(constant(int64_t{1} << 40, "float_val: 1"), "limit memory=1G");
 }
 
 TEST(GraphDef, WeightsAreNotCopiedByLowering) {

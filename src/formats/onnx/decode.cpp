@@ -7,6 +7,7 @@
 #include "formats/onnx/codec.h"
 #include "formats/onnx/functions.h"
 #include "formats/onnx/tensors.h"
+#include "graph/limits.h"
 
 namespace nnferry::onnx {
 namespace {
@@ -65,8 +66,7 @@ class Decoder {
   /// `outer` is the graph whose names a body can read.
   Decoder(pb::Graph& source, Context& context, Opsets opsets, int depth = 0, const Decoder* outer = nullptr)
       : source_(source), context_(context), opsets_(std::move(opsets)), depth_(depth), outer_(outer) {
-    constexpr int kDeepest = 32;
-    require(depth <= kDeepest, "its bodies and functions nest deeper than {}", kDeepest);
+    if (depth > limit(Limit::Nesting)) fail("its bodies and functions nest {}", past(Limit::Nesting));
     if (source_.sparse_initializer_size() > 0) refuse("sparse initializers are not supported; save them dense");
   }
 

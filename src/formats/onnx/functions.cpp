@@ -1,5 +1,6 @@
 #include "formats/onnx/functions.h"
 
+#include "graph/limits.h"
 #include "graph/message.h"
 
 namespace nnferry::onnx {
@@ -48,9 +49,9 @@ pb::Graph Functions::instantiate(const pb::Function& function, const pb::Node& c
   }
   substitute(graph, arguments);
   // Functions that each call the next one twice make a small file huge.
-  constexpr size_t kBytesPerNode = 2048, kMostBytes = size_t{1} << 30;
+  constexpr size_t kBytesPerNode = 2048;
   expanded_bytes_ += graph.ByteSizeLong() + kBytesPerNode * (1 + graph.node_size());
-  require(expanded_bytes_ <= kMostBytes, "its functions expand past the limit of 1 GiB");
+  if (std::cmp_greater(expanded_bytes_, limit(Limit::Memory))) fail("its functions expand {}", past(Limit::Memory));
   return graph;
 }
 

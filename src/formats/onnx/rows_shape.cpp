@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "formats/onnx/table.h"
+#include "graph/limits.h"
 #include "ops/shape.h"
 
 namespace nnferry::onnx {
@@ -67,7 +68,7 @@ ValueId read_flatten(Import& n) {
 
 ValueId read_unsqueeze(Import& n) {
   const Ints axes = moved_list(n, "axes", 1, 13);
-  require(axes.size() <= kMaxRank, "it adds {} axes", axes.size());
+  require(std::ssize(axes) <= limit(Limit::Rank), "it adds {} axes", axes.size());
   ValueId x = n[0];
   for (const int axis : normalized_axes(axes, n.b.type(x).rank() + static_cast<int>(axes.size()))) {
     x = unsqueeze(n.b, x, axis);

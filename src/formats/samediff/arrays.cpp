@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "graph/limits.h"
 #include "ops/movement.h"
 
 namespace nnferry::samediff {
@@ -105,7 +106,7 @@ DType type_code(DataType dtype) { return written_type(dtype).code; }
 Tensor decode_array(const FlatArray& array) {
   const Shape info = items(array.shape());
   const int64_t rank = std::ssize(info) / 2 - 2;
-  require(rank >= 0 && rank <= kMaxRank && info[0] == rank, "the description of its array is damaged");
+  require(rank >= 0 && rank <= limit(Limit::Rank) && info[0] == rank, "the description of its array is damaged");
   const Shape shape(info.begin() + 1, info.begin() + 1 + rank);
   const Shape strides(info.begin() + 1 + rank, info.begin() + 1 + 2 * rank);
   const int64_t flags = info[2 * rank + 1];

@@ -147,8 +147,7 @@ Attribute AttributeDecoder::decode(pb::Tensor& tensor) {
   const int64_t count = element_count(*shape);
   const int64_t growth = is_text ? checked_product(count - tensor.string_val_size(), repeated_size(tensor, dtype))
                                  : count * repeated_size(tensor, dtype) - static_cast<int64_t>(tensor.ByteSizeLong());
-  if (growth > room_)
-    return Opaque{"a repeated value that takes the file's constants past the limit of 1 GiB of growth"};
+  if (growth > room_) return Opaque{"a repeated value that takes the file's constants " + past(Limit::Memory)};
   room_ -= std::max<int64_t>(growth, 0);
   return is_text ? listed_strings(tensor, *shape) : Tensor(dtype, *shape, listed_elements(tensor, dtype, count));
 }

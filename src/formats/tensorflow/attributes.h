@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/foreign.h"
+#include "graph/limits.h"
 #include "nnferry_graphdef.pb.h"
 
 namespace nnferry::tensorflow {
@@ -24,7 +25,7 @@ class AttributeDecoder {
   Attribute decode(pb::Tensor& tensor);
 
   /// Bytes left for repeating the last element of constants.
-  int64_t room_ = int64_t{1} << 30;
+  int64_t room_ = limit(Limit::Memory);
 };
 
 }  // namespace nnferry::tensorflow

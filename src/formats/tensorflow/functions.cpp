@@ -6,12 +6,13 @@
 
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/operators.h"
+#include "graph/limits.h"
 
 namespace nnferry::tensorflow {
 namespace {
 
-constexpr int kDeepestCall = 100, kMostNodes = 1 << 19;
-constexpr size_t kMostBytes = size_t{1} << 30;
+/// Calls are inlined without recursion, so they may go deeper than bodies. A node takes about this much memory.
+constexpr int64_t kCallsPerLevel = 3, kBytesPerNode = 2048;
 
 std::string control_edge(const std::string& tensor) { return "^" + tensor.substr(0, tensor.find(':')); }
 
@@ -33,7 +34,8 @@ class Functions::Inliner {
       pb::Node& node = *file_.mutable_node(i);
       const pb::Function* function = callee(node);
       if (function == nullptr) continue;
-      if (depths_[i] >= kDeepestCall) refuse("calls nest deeper than {}; recursion is not supported", kDeepestCall);
+      if (depths_[i] >= kCallsPerLevel * limit(Limit::Nesting))
+        refuse("recursion is not supported, and its calls nest {}", past(Limit::Nesting));
       at_place(message("node \"{}\" ({})", node.name(), node.op()), [&] { expand(node, *function); });
       depths_.resize(file_.node_size(), depths_[i] + 1);
     }
@@ -98,8 +100,8 @@ class Functions::Inliner {
 
   void add(pb::Node node) {
     functions_.bytes_ += node.ByteSizeLong();
-    require(functions_.nodes_++ < kMostNodes && functions_.bytes_ <= kMostBytes,
-            "the calls of this graph expand past the limit of {} nodes or 1 GiB", kMostNodes);
+    if (kBytesPerNode * ++functions_.nodes_ + static_cast<int64_t>(functions_.bytes_) > limit(Limit::Memory))
+      fail("the calls of this graph expand {}", past(Limit::Memory));
     *file_.add_node() = std::move(node);
   }
 

@@ -5,6 +5,7 @@
 #include "formats/tensorflow/effects.h"
 #include "formats/tensorflow/operators.h"
 #include "formats/tensorflow/topology.h"
+#include "graph/limits.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -175,8 +176,8 @@ Graph FileReader::read(pb::GraphDef& file) {
 }
 
 Attribute FileReader::body(const std::string& function) {
-  constexpr int kDeepestBody = 32;
-  if (depth_ == kDeepestBody) return Opaque{message("a function inside {} others, which is past the limit", depth_)};
+  if (depth_ >= limit(Limit::Nesting))
+    return Opaque{message("a function inside {} others, which is {}", depth_, past(Limit::Nesting))};
   const auto [entry, is_new] = bodies_.emplace(function, Opaque{"a function that calls itself"});
   if (!is_new) return entry->second;
   ++depth_;

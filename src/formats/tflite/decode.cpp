@@ -7,6 +7,7 @@
 #include "formats/tflite/options.h"
 #include "formats/tflite/source.h"
 #include "formats/variable_operands.h"
+#include "graph/limits.h"
 #include "graph/zip.h"
 
 namespace nnferry::tflite {
@@ -131,10 +132,9 @@ class SubgraphDecoder {
   }
 
   Subgraph body(int64_t index) {
-    constexpr int kDeepest = 32;
     const auto [found, is_new] = bodies_.emplace(index, nullptr);
     if (!is_new) return found->second;
-    require(depth_ < kDeepest, "its subgraphs nest deeper than the limit of {}", kDeepest);
+    if (depth_ >= limit(Limit::Nesting)) fail("its subgraphs nest {}", past(Limit::Nesting));
     Graph graph = SubgraphDecoder(source_, bodies_, index, depth_ + 1).decode();
     graph.prune();
     return found->second = std::make_shared<Graph>(std::move(graph));

@@ -2,6 +2,7 @@
 
 #include <flatbuffers/reflection_generated.h>
 
+#include "graph/limits.h"
 #include "tflite_bfbs_generated.h"
 
 namespace nnferry::tflite {
@@ -59,7 +60,8 @@ Attributes read_options(fb::Options kind, const flatbuffers::Table* table) {
     if (is_list(*field)) {
       using List = const flatbuffers::Vector<int32_t>*;
       const List list = table != nullptr ? table->GetPointer<List>(field->offset()) : nullptr;
-      require(list == nullptr || list->size() <= kMaxRank, "its {} has too many entries", field->name()->str());
+      require(list == nullptr || list->size() <= limit(Limit::Rank), "its {} has too many entries",
+              field->name()->str());
       attribute = list != nullptr ? Ints(list->begin(), list->end()) : Ints();
       continue;
     }

@@ -5,6 +5,7 @@
 #include "formats/tflite/codec.h"
 #include "formats/tflite/options.h"
 #include "formats/tflite/sparse.h"
+#include "graph/limits.h"
 
 namespace nnferry::tflite {
 
@@ -25,10 +26,9 @@ void Source::spend(size_t count) {
 }
 
 void Source::count_expansion(const Type& type) {
-  constexpr int64_t kMostBytes = int64_t{2} << 30;
   validate(type);
-  require(type.count() <= (kMostBytes - expanded_) / std::max<int64_t>(element_size(type.dtype), 1),
-          "with it, the sparse and variable tensors are past the limit of {} bytes when dense", kMostBytes);
+  if (type.count() > (limit(Limit::Memory) - expanded_) / std::max<int64_t>(element_size(type.dtype), 1))
+    fail("with it, the sparse and variable tensors, made dense, are {}", past(Limit::Memory));
   expanded_ += type.bytes();
 }
 
