@@ -38,7 +38,7 @@ struct Engine::Impl {
     const MemoryAllowance allowance(inputs, weight_bytes);
     const auto program = programs.for_inputs(inputs);
     std::vector<Tensor> results = program->run(inputs);
-    if (!program->gives_own_memory()) std::ranges::transform(results, results.begin(), &Tensor::cloned);
+    if (program->whole() == nullptr) std::ranges::transform(results, results.begin(), &Tensor::cloned);
     return results;
   }
 };

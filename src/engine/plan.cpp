@@ -7,13 +7,27 @@
 #include "graph/limits.h"
 
 namespace nnferry {
+namespace {
 
-Plan::Plan(Graph graph, const EngineOptions& options, WeightStore& weights) : graph_(std::move(graph)) {
+/// Outputs up to this size share one allocation. A streaming model has dozens.
+constexpr int64_t kSmallOutput = 4096;
+
+uint64_t next_serial() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
+}  // namespace
+
+Plan::Plan(Graph graph, Resources& resources)
+    : graph_(std::move(graph)), resources_(resources), serial_(next_serial()) {
   for (const Node& node : graph_.nodes) {
     if (graph_.type(node.output()).bytes() > limit(Limit::Memory))
       at_place(node.place(), [&] { MemoryAllowance::check(graph_.type(node.output()).bytes()); });
   }
-  std::vector<StepPtr> steps = select_steps(graph_, options, weights);
+  const EngineOptions& options = resources.options;
+  const std::lock_guard lock(resources.planning);
+  std::vector<StepPtr> steps = select_steps(graph_, options, resources.weights);
   const Aliases aliases(graph_, steps, *options.kernels);
   const size_t count = graph_.values.size();
   const std::vector<int> uses = graph_.use_counts();
@@ -33,12 +47,13 @@ Plan::Plan(Graph graph, const EngineOptions& options, WeightStore& weights) : gr
   };
   for (size_t i = 0; i < graph_.inputs.size(); ++i) bind(graph_.inputs[i].value, i);
   for (const Port& port : graph_.outputs) {
-    const ValueId owner = aliases.place(port.value).owner;
+    const auto [owner, offset] = aliases.place(port.value);
+    const Type& type = graph_.type(port.value);
     const bool copied = is_external[owner] || graph_.values[owner].constant;
-    // An output within a larger value gets all of that value's memory, of which it is then a slice.
-    if (!copied) bind(owner, graph_.inputs.size() + output_is_copied_.size());
-    output_is_copied_.push_back(copied);
-    output_places_.push_back(aliases.place(port.value));
+    const int64_t allocated = copied ? type.bytes() : graph_.type(owner).bytes();
+    if (!copied) bind(owner, graph_.inputs.size() + outputs_.size());
+    outputs_.push_back({port.value, type.shape(), copied, type.bytes(), copied ? 0 : offset, allocated});
+    if (allocated <= kSmallOutput) small_output_bytes_ += round_up(allocated, Buffer::kAlignment);
   }
 
   const ArenaLayout arena = lay_out_arena(graph_, stages_, aliases, is_external);
@@ -48,67 +63,89 @@ Plan::Plan(Graph graph, const EngineOptions& options, WeightStore& weights) : gr
     const auto [owner, offset] = aliases.place(id);
     constants_.push_back(graph_.values[owner].constant.buffer().data());
     arena_offsets_.push_back(arena.offsets[owner] < 0 ? -1 : arena.offsets[owner] + offset);
-    if (is_external[owner]) externals_.push_back({id, tensor_of[owner], offset});
+    if (!is_external[owner]) continue;
+    const size_t tensor = tensor_of[owner], inputs = graph_.inputs.size();
+    externals_.push_back({id, tensor, offset - (tensor < inputs ? 0 : outputs_[tensor - inputs].offset)});
   }
 }
 
-std::unique_ptr<Plan::Workspace> Plan::take_workspace() const {
-  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
-    auto workspace = std::move(idle_.back());
-    idle_.pop_back();
-    return workspace;
+void Plan::set_addresses(Workspace& workspace) const {
+  workspace.plan = 0;
+  if (const size_t bytes = arena_bytes_ + parts_ * private_bytes_; workspace.memory.size() < bytes) {
+    workspace.memory = {};
+    workspace.memory = Buffer::allocate(bytes);
   }
-  auto workspace = std::make_unique<Workspace>();
-  workspace->memory = Buffer::allocate(arena_bytes_ + parts_ * private_bytes_);
-  std::vector<std::byte*> addresses = constants_;
-  for (size_t id = 0; id < addresses.size(); ++id) {
-    if (arena_offsets_[id] >= 0) addresses[id] = workspace->memory.data() + arena_offsets_[id];
+  if (std::ssize(workspace.addresses) < parts_) workspace.addresses.resize(parts_);
+  for (std::vector<std::byte*>& addresses : std::span(workspace.addresses).first(parts_)) {
+    addresses = constants_;
+    for (size_t id = 0; id < addresses.size(); ++id) {
+      if (arena_offsets_[id] >= 0) addresses[id] = workspace.memory.data() + arena_offsets_[id];
+    }
   }
-  workspace->addresses.assign(parts_, addresses);
-  return workspace;
+  workspace.plan = serial_;
 }
 
-std::vector<Tensor> Plan::run(Inputs inputs, ThreadPool& pool, double* seconds) const {
-  const ThreadPool::Shift shift(pool, parts_ > 1);
-  std::unique_ptr<Workspace> workspace = take_workspace();
-  std::vector<Buffer> results;
-  for (size_t i = 0; i < graph_.outputs.size(); ++i) {
-    results.push_back(Buffer::allocate(
-        graph_.type(output_is_copied_[i] ? graph_.outputs[i].value : output_places_[i].owner).bytes()));
+std::vector<Tensor> Plan::allocate_outputs() const {
+  const Buffer shared = small_output_bytes_ > 0 ? Buffer::allocate(small_output_bytes_) : Buffer();
+  std::vector<Tensor> tensors;
+  tensors.reserve(outputs_.size());
+  for (int64_t used = 0; const Output& output : outputs_) {
+    const bool is_small = output.allocated_bytes <= kSmallOutput && !shared.empty();
+    Buffer bytes = is_small ? shared.slice(used + output.offset, output.bytes)
+                            : Buffer::allocate(output.allocated_bytes).slice(output.offset, output.bytes);
+    if (is_small) used += round_up(output.allocated_bytes, Buffer::kAlignment);
+    const Type& type = graph_.type(output.value);
+    tensors.emplace_back(type.dtype, output.shape, std::move(bytes), type.quantization);
   }
-  for (const auto& [value, tensor, offset] : externals_) {
-    const Buffer& bytes = tensor < inputs.size() ? inputs[tensor].buffer() : results[tensor - inputs.size()];
-    for (auto& addresses : workspace->addresses) addresses[value] = bytes.data() + offset;
+  return tensors;
+}
+
+Plan::Runner::Runner(const Plan& plan)
+    : plan_(plan), shift_(plan.resources_.pool, plan.parts_ > 1), workspace_(plan.resources_.workspaces.take()) {
+  if (workspace_->plan != plan.serial_) plan.set_addresses(*workspace_);
+}
+
+Plan::Runner::~Runner() { plan_.resources_.workspaces.give_back(std::move(workspace_)); }
+
+void Plan::Runner::run(Inputs inputs, Inputs outputs, double* seconds) const {
+  for (const auto& [value, tensor, offset] : plan_.externals_) {
+    const Tensor& holder = tensor < inputs.size() ? inputs[tensor] : outputs[tensor - inputs.size()];
+    for (int part = 0; part < plan_.parts_; ++part)
+      workspace_->addresses[part][value] = holder.buffer().data() + offset;
   }
 
   struct {
     const Stage* stage;
-    Workspace* workspace;
     double* seconds;
-  } current{nullptr, workspace.get(), seconds};
+  } current{nullptr, seconds};
+  std::byte* const private_memory = workspace_->memory.data() + plan_.arena_bytes_;
   const std::function<void(int)> job = [this, &current](int part) {
-    std::byte* private_memory = current.workspace->memory.data() + arena_bytes_ + part * private_bytes_;
-    current.stage->run(part, current.workspace->addresses[part].data(), private_memory,
-                       part == 0 ? current.seconds : nullptr);
+    std::byte* own = workspace_->memory.data() + plan_.arena_bytes_ + part * plan_.private_bytes_;
+    current.stage->run(part, workspace_->addresses[part].data(), own, part == 0 ? current.seconds : nullptr);
   };
-  for (const DenormalsAsZero mode; const Stage& stage : stages_) {
+  const Frame frame{workspace_->addresses[0].data(), private_memory};
+  for (const Stage& stage : plan_.stages_) {
+    // Most steps of a small model take less time than handing them out would.
+    if (const Step& step = *stage.steps()[0]; stage.parts() == 1 && stage.steps().size() == 1 && seconds == nullptr) {
+      step.run(frame, {0, step.rows}, {0, step.slices});
+      continue;
+    }
     current.stage = &stage;
-    shift.run(stage.parts(), job);
+    shift_.run(stage.parts(), job);
     if (seconds != nullptr) current.seconds += stage.steps().size();
   }
 
-  std::vector<Tensor> outputs;
-  for (size_t i = 0; i < results.size(); ++i) {
-    const ValueId id = graph_.outputs[i].value;
-    const Type& type = graph_.type(id);
-    const int64_t bytes = type.bytes();
-    if (output_is_copied_[i] && bytes > 0) std::memcpy(results[i].data(), workspace->addresses[0][id], bytes);
-    outputs.emplace_back(type.dtype, type.shape(),
-                         results[i].slice(output_is_copied_[i] ? 0 : output_places_[i].offset, bytes),
-                         type.quantization);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Output& output = plan_.outputs_[i];
+    if (output.is_copied && output.bytes > 0)
+      std::memcpy(outputs[i].buffer().data(), frame[output.value], output.bytes);
   }
-  const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(workspace));
+}
+
+std::vector<Tensor> Plan::run(Inputs inputs, double* seconds) const {
+  const Runner runner(*this);
+  std::vector<Tensor> outputs = allocate_outputs();
+  runner.run(inputs, outputs, seconds);
   return outputs;
 }
 

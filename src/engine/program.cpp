@@ -1,6 +1,7 @@
 #include "engine/program.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "engine/prepare.h"
@@ -50,6 +51,45 @@ struct Level {
   std::vector<const Node*> barriers;
 };
 
+bool has_shapes(Inputs tensors, const std::vector<Shape>& shapes) {
+  return std::ranges::equal(shapes, tensors, {}, {}, &Tensor::shape);
+}
+
+std::vector<Shape> shapes_of(Inputs tensors) {
+  std::vector<Shape> shapes;
+  for (const Tensor& tensor : tensors) shapes.push_back(tensor.shape());
+  return shapes;
+}
+
+/// The iterations of one run of a loop. While the body is one plan and keeps its shapes they allocate nothing: the
+/// results go to two sets of tensors in turn.
+class Iterations {
+ public:
+  explicit Iterations(Programs& body) : body_(body) {}
+
+  Inputs next(Inputs inputs) {
+    if (!program_ || !has_shapes(inputs, shapes_)) {
+      runner_.reset();
+      results_ = {};
+      program_ = body_.for_inputs(inputs);
+      shapes_ = shapes_of(inputs);
+      if (program_->whole() != nullptr) runner_.emplace(*program_->whole());
+    }
+    std::swap(results_[0], results_[1]);
+    if (!runner_) return results_[0] = program_->run(inputs);
+    if (results_[0].empty()) results_[0] = program_->whole()->allocate_outputs();
+    runner_->run(inputs, results_[0]);
+    return results_[0];
+  }
+
+ private:
+  Programs& body_;
+  std::vector<Shape> shapes_;
+  std::shared_ptr<const Program> program_;
+  std::optional<Plan::Runner> runner_;
+  std::array<std::vector<Tensor>, 2> results_;
+};
+
 }  // namespace
 
 struct Program::Part {
@@ -63,8 +103,7 @@ Program::Program(Graph graph, Resources& resources) : resources_(resources) {
   const ValueIds outputs = values_of(graph.outputs);
   if (std::ranges::none_of(graph.nodes, [&](const Node& node) { return is_barrier(graph, node); }) &&
       all_numbers(graph, values_of(graph.inputs)) && all_numbers(graph, outputs)) {
-    const std::lock_guard lock(resources.planning);
-    whole_.emplace(std::move(graph), resources.options, resources.weights);
+    whole_.emplace(std::move(graph), resources);
     return;
   }
   graph_ = std::move(graph);
@@ -107,8 +146,7 @@ void Program::add_stretch(std::span<const Node> nodes, ValueIds results) {
   graph_.add_free_values(nodes, part.outputs, part.inputs);
   Graph stretch = graph_.part(nodes, part.inputs, part.outputs);
   if (all_static(graph_, part.inputs)) {
-    const std::lock_guard lock(resources_.planning);
-    part.plan = std::make_unique<Plan>(std::move(stretch), resources_.options, resources_.weights);
+    part.plan = std::make_unique<Plan>(std::move(stretch), resources_);
     part.steps = part.plan->describe();
   } else if (is_worth_planning(stretch)) {
     part.steps = {{nodes.back().name, "planned for sizes that depend on the data"}};
@@ -116,8 +154,11 @@ void Program::add_stretch(std::span<const Node> nodes, ValueIds results) {
       return programs->for_inputs(inputs)->run(inputs);
     };
   } else {
-    part.steps = {{nodes.back().name, "plain, for sizes that depend on the data"}};
-    part.compute = [graph = std::move(stretch)](Inputs inputs) { return evaluate(graph, inputs); };
+    part.steps = {{nodes.back().name, "planned for sizes that depend on the data, if they are steady"}};
+    part.compute = [programs = std::make_shared<Programs>(std::move(stretch), resources_)](Inputs inputs) {
+      const auto program = programs->for_steady_inputs(inputs);
+      return program ? program->run(inputs) : evaluate(programs->graph(), inputs);
+    };
   }
 }
 
@@ -125,14 +166,17 @@ void Program::add_barrier(const Node& node) {
   std::vector<std::shared_ptr<Programs>> bodies;
   for (const Subgraph& body : node.op.bodies()) bodies.push_back(std::make_shared<Programs>(*body, resources_));
   const std::string kernel = (bodies.empty() ? "plain " : "") + node.op.name();
-  const BodyRunner run_body = [bodies](size_t body, Inputs in) { return bodies[body]->for_inputs(in)->run(in); };
   Part& part =
       parts_.emplace_back(Part{node.inputs, node.outputs, {{node.name, kernel, graph_.type(node.output()).shape()}}});
-  part.compute = [this, &node, run_body](Inputs inputs) {
+  part.compute = [this, &node, bodies](Inputs inputs) {
     try {
-      if (node.op.is<If>()) return If::run(inputs, run_body);
-      if (const auto* loop = node.op.as<Loop>())
-        return loop->run(inputs, run_body, resources_.options.max_loop_seconds);
+      if (node.op.is<If>())
+        return If::run(inputs, [&](size_t body, Inputs in) { return bodies[body]->for_inputs(in)->run(in); });
+      if (const auto* loop = node.op.as<Loop>()) {
+        Iterations iterations(*bodies[0]);
+        return loop->run(
+            inputs, [&](Inputs in) { return iterations.next(in); }, resources_.options.max_loop_seconds);
+      }
       return node.op.evaluate_all(inputs, graph_.type(node.output()));
     } catch (const Error&) {
       rethrow_at(node.place());
@@ -142,7 +186,7 @@ void Program::add_barrier(const Node& node) {
 
 std::vector<Tensor> Program::run(Inputs inputs, double* seconds) const {
   using Clock = std::chrono::steady_clock;
-  if (whole_) return whole_->run(inputs, resources_.pool, seconds);
+  if (whole_) return whole_->run(inputs, seconds);
   std::vector<Tensor> tensors(graph_.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     const ValueId id = graph_.inputs[i].value;
@@ -162,8 +206,7 @@ std::vector<Tensor> Program::run(Inputs inputs, double* seconds) const {
     for (const ValueId id : part.inputs) operands.push_back(take(id));
     const bool timed = seconds != nullptr && !part.plan;
     const auto start = timed ? Clock::now() : Clock::time_point();
-    std::vector<Tensor> results =
-        part.plan ? part.plan->run(operands, resources_.pool, seconds) : part.compute(operands);
+    std::vector<Tensor> results = part.plan ? part.plan->run(operands, seconds) : part.compute(operands);
     if (timed) *seconds += std::chrono::duration<double>(Clock::now() - start).count();
     if (seconds != nullptr) seconds += part.steps.size();
     for (size_t i = 0; i < results.size(); ++i) tensors[part.outputs[i]] = std::move(results[i]);
@@ -182,18 +225,33 @@ std::vector<StepProfile> Program::describe() const {
 
 std::shared_ptr<const Program> Programs::for_inputs(Inputs inputs) {
   const std::lock_guard lock(mutex_);
-  const auto known = std::ranges::find_if(
-      entries_, [&](const Entry& entry) { return std::ranges::equal(entry.shapes, inputs, {}, {}, &Tensor::shape); });
-  if (known != entries_.end()) {
-    entries_.splice(entries_.begin(), entries_, known);
-    return known->program;
-  }
-  std::vector<Shape> shapes;
-  for (const Tensor& input : inputs) {
-    const Type& taken = graph_.type(graph_.inputs[shapes.size()].value);
-    require(std::ranges::equal(taken.dims, to_dims(input.shape()), &Dim::may_equal), "{} was given where {} is taken",
-            input.shape(), taken);
-    shapes.push_back(input.shape());
+  const auto known = find(inputs);
+  return known ? known : add(inputs);
+}
+
+std::shared_ptr<const Program> Programs::for_steady_inputs(Inputs inputs) {
+  constexpr int kSteady = 3;
+  const std::lock_guard lock(mutex_);
+  if (auto known = find(inputs)) return known;
+  repeats_ = has_shapes(inputs, unplanned_) ? repeats_ + 1 : 0;
+  if (repeats_ == 0) unplanned_ = shapes_of(inputs);
+  return repeats_ < kSteady ? nullptr : add(inputs);
+}
+
+std::shared_ptr<const Program> Programs::find(Inputs inputs) {
+  const auto known =
+      std::ranges::find_if(entries_, [&](const Entry& entry) { return has_shapes(inputs, entry.shapes); });
+  if (known == entries_.end()) return nullptr;
+  entries_.splice(entries_.begin(), entries_, known);
+  return known->program;
+}
+
+std::shared_ptr<const Program> Programs::add(Inputs inputs) {
+  std::vector<Shape> shapes = shapes_of(inputs);
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const Type& taken = graph_.type(graph_.inputs[i].value);
+    require(std::ranges::equal(taken.dims, to_dims(shapes[i]), &Dim::may_equal), "{} was given where {} is taken",
+            shapes[i], taken);
   }
   // Where sizes were open, paddings computed from them are constants only now.
   Graph fixed = all_static(graph_, values_of(graph_.inputs))

@@ -8,16 +8,6 @@
 
 namespace nnferry {
 
-/// What all the plans of one engine share.
-struct Resources {
-  Resources(const Graph& graph, EngineOptions chosen) : options(chosen), weights(graph) {}
-
-  const EngineOptions options;
-  ThreadPool pool{options.threads};
-  std::mutex planning;  ///< Guards the weights.
-  WeightStore weights;
-};
-
 /// A graph whose inputs have known shapes.
 class Program {
  public:
@@ -26,8 +16,8 @@ class Program {
 
   /// Adds each step's seconds to `seconds`, if that is given.
   std::vector<Tensor> run(Inputs inputs, double* seconds = nullptr) const;
-  /// Whether every result is new memory, which no input, constant or other result shares.
-  bool gives_own_memory() const { return whole_.has_value(); }
+  /// The plan that is all of it, or null. Its results are new memory, which no input, constant or other result shares.
+  const Plan* whole() const { return whole_ ? &*whole_ : nullptr; }
   /// All but the times.
   std::vector<StepProfile> describe() const;
 
@@ -51,6 +41,8 @@ class Programs {
 
   const Graph& graph() const { return graph_; }
   std::shared_ptr<const Program> for_inputs(Inputs inputs);
+  /// The same, but null until the shapes have come a few times in a row, and so are likely to come again.
+  std::shared_ptr<const Program> for_steady_inputs(Inputs inputs);
 
  private:
   struct Entry {
@@ -58,10 +50,15 @@ class Programs {
     std::shared_ptr<const Program> program;
   };
 
+  std::shared_ptr<const Program> find(Inputs inputs);
+  std::shared_ptr<const Program> add(Inputs inputs);
+
   const Graph graph_;
   Resources& resources_;
   std::mutex mutex_;
-  std::list<Entry> entries_;  ///< The latest first.
+  std::list<Entry> entries_;      ///< The latest first.
+  std::vector<Shape> unplanned_;  ///< The latest shapes that got no program,
+  int repeats_ = 0;               ///< and how often they have come again.
 };
 
 }  // namespace nnferry

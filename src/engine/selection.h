@@ -43,6 +43,8 @@ StepPtr binary_step(const Site& site);
 StepPtr map_step(const Site& site);
 StepPtr softmax_step(const Site& site);
 StepPtr fourier_step(const Site& site);
+StepPtr index_step(const Site& site);
+StepPtr scalar_step(const Site& site);
 StepPtr copy_step(const Site& site);
 StepPtr plain_step(const Site& site);
 

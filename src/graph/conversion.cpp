@@ -1,4 +1,6 @@
 // Tensor::converted: every conversion between element types, through a block of doubles or of 64-bit integers.
+#include "graph/conversion.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -54,7 +56,6 @@ struct Truth {
 
   template <class T>
   explicit Truth(T value) : byte(value != 0) {}
-  explicit operator float() const { return byte != 0; }
 };
 
 template <class Visitor>
@@ -87,7 +88,9 @@ void visit_storage(DataType dtype, Visitor&& visit) {
 /// C's cast, with what C leaves undefined pinned down: a float goes to an integer through a saturated int64.
 template <class To, class From>
 To cast(From value) {
-  if constexpr (std::is_class_v<From>) {
+  if constexpr (std::is_same_v<From, Truth>) {
+    return cast<To>(value.byte != 0 ? 1 : 0);
+  } else if constexpr (std::is_class_v<From>) {
     return cast<To>(static_cast<float>(value));
   } else if constexpr (std::is_same_v<To, Half> || std::is_same_v<To, BrainFloat>) {
     return To(static_cast<float>(value));
@@ -101,19 +104,42 @@ To cast(From value) {
 }
 
 template <class Wide>
-void load(const Tensor& tensor, int64_t first, std::span<Wide> block) {
-  visit_storage(tensor.dtype(), [&]<class T>(std::type_identity<T>) {
-    const T* stored = reinterpret_cast<const T*>(tensor.buffer().data()) + first;
-    for (size_t i = 0; i < block.size(); ++i) block[i] = cast<Wide>(stored[i]);
+void load(DataType dtype, const std::byte* elements, int64_t first, std::span<Wide> block) {
+  visit_storage(dtype, [&]<class T>(std::type_identity<T>) {
+    const T* stored = reinterpret_cast<const T*>(elements) + first;
+    std::transform(stored, stored + block.size(), block.begin(), [](T value) { return cast<Wide>(value); });
   });
 }
 
 template <class Wide>
-void store(std::span<Wide> block, const Tensor& tensor, int64_t first) {
-  visit_storage(tensor.dtype(), [&]<class T>(std::type_identity<T>) {
-    T* stored = reinterpret_cast<T*>(tensor.buffer().data()) + first;
-    for (size_t i = 0; i < block.size(); ++i) stored[i] = cast<T>(block[i]);
+void store(std::span<const Wide> block, DataType dtype, std::byte* elements, int64_t first) {
+  visit_storage(dtype, [&]<class T>(std::type_identity<T>) {
+    T* stored = reinterpret_cast<T*>(elements) + first;
+    std::transform(block.begin(), block.end(), stored, [](Wide value) { return cast<T>(value); });
   });
+}
+
+/// Whether either type is Wide, and so one pass has done it.
+template <class Wide>
+bool convert_at_once(DataType from, const std::byte* in, DataType to, std::byte* out, size_t count) {
+  if (to == data_type_of<Wide>) {
+    load<Wide>(from, in, 0, {reinterpret_cast<Wide*>(out), count});
+  } else if (from == data_type_of<Wide>) {
+    store<Wide>({reinterpret_cast<const Wide*>(in), count}, to, out, 0);
+  }
+  return to == data_type_of<Wide> || from == data_type_of<Wide>;
+}
+
+/// Calls change(first, block) on the way.
+template <class Wide, class Change>
+void convert_blocks(DataType from, const std::byte* in, DataType to, std::byte* out, int64_t count, Change change) {
+  std::array<Wide, 1024> storage;
+  for (int64_t first = 0; first < count; first += std::ssize(storage)) {
+    const std::span block(storage.data(), std::min(std::ssize(storage), count - first));
+    load(from, in, first, block);
+    change(first, block);
+    store<Wide>(block, to, out, first);
+  }
 }
 
 /// Calls change(value, scale, zero_point) on a block of a quantised tensor.
@@ -129,28 +155,31 @@ void with_parameters(const Tensor& tensor, int64_t first, std::span<double> bloc
   }
 }
 
-template <class Wide>
-void convert_blocks(const Tensor& from, const Tensor& to) {
-  std::array<Wide, 1024> storage;
+void convert_quantized(const Tensor& from, const Tensor& to) {
   const auto limits = integer_range(to.dtype());
-  for (int64_t first = 0; first < from.size(); first += std::ssize(storage)) {
-    const std::span block(storage.data(), std::min(std::ssize(storage), from.size() - first));
-    load(from, first, block);
-    if constexpr (std::is_same_v<Wide, double>) {
-      with_parameters(from, first, block,
-                      [](double stored, float scale, double zero) { return (stored - zero) * scale; });
-      with_parameters(to, first, block, [&](double real, float scale, double zero) {
-        // Runtimes divide in float32, which decides what counts as a tie.
-        const double steps = element_size(to.dtype()) <= 2 ? static_cast<float>(real) / scale : real / scale;
-        const double rounded = std::isnan(steps) ? 0 : std::nearbyint(steps);
-        return std::clamp(rounded + zero, static_cast<double>(limits.first), static_cast<double>(limits.second));
-      });
-    }
-    store(block, to, first);
-  }
+  const bool divides_in_float = element_size(to.dtype()) <= 2;  // as runtimes do, which decides what counts as a tie
+  const auto rescale = [&](int64_t first, std::span<double> block) {
+    with_parameters(from, first, block,
+                    [](double stored, float scale, double zero) { return (stored - zero) * scale; });
+    with_parameters(to, first, block, [&](double real, float scale, double zero) {
+      const double steps = divides_in_float ? static_cast<float>(real) / scale : real / scale;
+      const double rounded = std::isnan(steps) ? 0 : std::nearbyint(steps);
+      return std::clamp(rounded + zero, static_cast<double>(limits.first), static_cast<double>(limits.second));
+    });
+  };
+  convert_blocks<double>(from.dtype(), from.buffer().data(), to.dtype(), to.buffer().data(), from.size(), rescale);
 }
 
 }  // namespace
+
+void convert_elements(DataType from, const std::byte* in, DataType to, std::byte* out, int64_t count) {
+  if (convert_at_once<int64_t>(from, in, to, out, count) || convert_at_once<float>(from, in, to, out, count) ||
+      convert_at_once<double>(from, in, to, out, count))
+    return;
+  const auto unchanged = [](int64_t /*first*/, auto /*block*/) {};
+  is_float(from) || is_float(to) ? convert_blocks<double>(from, in, to, out, count, unchanged)
+                                 : convert_blocks<int64_t>(from, in, to, out, count, unchanged);
+}
 
 Tensor Tensor::converted(DataType dtype, const Quantization& quantization) const {
   if (dtype == dtype_ && quantization == quantization_) return *this;
@@ -164,10 +193,10 @@ Tensor Tensor::converted(DataType dtype, const Quantization& quantization) const
     std::ranges::transform(
         std::span(buffer_.data(), size_), result.values<float>().begin(),
         [numbers = table.values<float>()](std::byte index) { return numbers[std::to_integer<int>(index)]; });
-  } else if (is_integer(dtype_) && is_integer(dtype) && quantization_.empty() && quantization.empty()) {
-    convert_blocks<int64_t>(*this, result);
-  } else {
-    convert_blocks<double>(*this, result);
+  } else if (!quantization_.empty() || !quantization.empty()) {
+    convert_quantized(*this, result);
+  } else if (size_ > 0) {
+    convert_elements(dtype_, buffer_.data(), dtype, result.buffer_.data(), size_);
   }
   return result;
 }

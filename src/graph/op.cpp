@@ -1,6 +1,7 @@
 #include "graph/op.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 namespace nnferry {
@@ -8,7 +9,7 @@ namespace {
 
 bool is_text(const Tensor& tensor) { return tensor.dtype() == DataType::String; }
 
-/// Numbers for strings. The empty one is 0, so that an op which fills with zeros fills with it.
+/// Numbers for strings: their addresses. The empty one is 0, so that an op which fills with zeros fills with it.
 class StringCodes {
  public:
   /// An op that only moves strings does not need equal ones to have one code, which takes most of the time.
@@ -16,26 +17,26 @@ class StringCodes {
 
   Tensor encoded(const Tensor& text) {
     Tensor numbers(DataType::Int64, text.shape());
-    std::ranges::transform(text.strings(), numbers.values<int64_t>().begin(), [&](std::string_view string) {
-      const int64_t next = std::ssize(strings_),
-                    code = compares_ ? codes_.try_emplace(string, next).first->second : next;
-      if (code == next) strings_.push_back(string);
-      return code;
+    std::ranges::transform(text.strings(), numbers.values<int64_t>().begin(), [&](const std::string& string) {
+      if (string.empty()) return int64_t{0};
+      return std::bit_cast<int64_t>(compares_ ? firsts_.try_emplace(string, &string).first->second : &string);
     });
     return numbers;
   }
 
-  Tensor decoded(const Tensor& numbers) const {
+  static Tensor decoded(const Tensor& numbers) {
     Tensor text(DataType::String, numbers.shape());
-    std::ranges::transform(numbers.values<int64_t>(), text.strings().begin(),
-                           [&](int64_t code) { return strings_.at(code); });
+    std::string* next = text.strings().data();
+    for (const int64_t code : numbers.values<int64_t>()) {
+      if (code != 0) *next = *std::bit_cast<const std::string*>(code);
+      ++next;
+    }
     return text;
   }
 
  private:
   bool compares_;
-  std::vector<std::string_view> strings_{""};
-  std::unordered_map<std::string_view, int64_t> codes_{{"", 0}};
+  std::unordered_map<std::string_view, const std::string*> firsts_;
 };
 
 std::vector<Tensor> evaluate_on_codes(const Op& op, Inputs inputs, const std::vector<Type>& types) {
@@ -44,7 +45,7 @@ std::vector<Tensor> evaluate_on_codes(const Op& op, Inputs inputs, const std::ve
   for (const Tensor& input : inputs) coded.push_back(is_text(input) ? codes.encoded(input) : input);
   std::vector<Tensor> results = op.evaluate_all(coded);
   for (size_t i = 0; i < results.size(); ++i) {
-    if (types[i].dtype == DataType::String) results[i] = codes.decoded(results[i]);
+    if (types[i].dtype == DataType::String) results[i] = StringCodes::decoded(results[i]);
   }
   return results;
 }

@@ -16,10 +16,6 @@ bool holds(const Tensor& condition) { return *condition.buffer().data() != std::
 
 const Type& output_type(const Graph& body, size_t index) { return body.type(body.outputs[index].value); }
 
-BodyRunner plainly(const std::vector<Subgraph>& bodies) {
-  return [&bodies](size_t body, Inputs inputs) { return evaluate(*bodies[body], inputs); };
-}
-
 /// The input and the axis of it that have this size.
 std::optional<std::pair<size_t, size_t>> find_size(const Graph& body, Dim size) {
   for (size_t i = 0; i < body.inputs.size(); ++i) {
@@ -58,8 +54,8 @@ class Stack {
     if (count_++ == 0) shape_ = entry.shape();
     require(entry.shape() == shape_, "its iterations give {} and {}, which cannot be stacked", shape_, entry.shape());
     bytes_.append(entry.buffer().text());
-    if (entry.dtype() == DataType::String) std::ranges::copy(entry.strings(), std::back_inserter(strings_));
-    require(bytes_.size() + strings_.size() * sizeof(std::string) <= kMostBytes,
+    if (entry.dtype() == DataType::String) texts_.push_back(entry);
+    require(bytes_.size() + texts_.size() * (sizeof(Tensor) + entry.size() * sizeof(std::string)) <= kMostBytes,
             "its results are past the limit of 2 GiB; the loop may be endless");
   }
 
@@ -71,15 +67,19 @@ class Stack {
       shape_.push_back(size.known() ? size.value() : place ? inputs[place->first].shape()[place->second] : 0);
     }
     shape_.insert(shape_.begin(), count_);
-    if (entry.dtype == DataType::String) return Tensor::of_strings(std::move(strings_), shape_);
-    return {entry.dtype, shape_, Buffer::adopt(std::move(bytes_)), entry.quantization};
+    if (entry.dtype != DataType::String)
+      return {entry.dtype, shape_, Buffer::adopt(std::move(bytes_)), entry.quantization};
+    if (count_ == 1) return texts_[0].reshaped(shape_);
+    std::vector<std::string> strings;
+    for (const Tensor& text : texts_) strings.insert(strings.end(), text.strings().begin(), text.strings().end());
+    return Tensor::of_strings(std::move(strings), shape_);
   }
 
  private:
   int64_t count_ = 0;
   Shape shape_;
   std::string bytes_;
-  std::vector<std::string> strings_;
+  std::vector<Tensor> texts_;
 };
 
 }  // namespace
@@ -102,7 +102,9 @@ std::vector<Type> If::infer(const Operands& in) const {
   return types;
 }
 
-std::vector<Tensor> If::results(Inputs in) const { return run(in, plainly(bodies)); }
+std::vector<Tensor> If::results(Inputs in) const {
+  return run(in, [&](size_t body, Inputs inputs) { return evaluate(*bodies[body], inputs); });
+}
 
 std::vector<Tensor> If::run(Inputs in, const BodyRunner& run_body) {
   return run_body(holds(in[0]) ? 0 : 1, in.subspan(1));
@@ -131,18 +133,22 @@ std::vector<Type> Loop::infer(const Operands& in) const {
   return types;
 }
 
-std::vector<Tensor> Loop::results(Inputs in) const { return run(in, plainly(bodies), kDefaultSeconds); }
+std::vector<Tensor> Loop::results(Inputs in) const {
+  std::vector<Tensor> next;
+  return run(
+      in, [&](Inputs inputs) -> Inputs { return next = evaluate(body(), inputs); }, kDefaultSeconds);
+}
 
-std::vector<Tensor> Loop::run(Inputs in, const BodyRunner& run_body, double seconds) const {
+std::vector<Tensor> Loop::run(Inputs in, const std::function<Inputs(Inputs)>& iterate, double seconds) const {
   const Deadline deadline(seconds);
   std::vector<Tensor> values(in.begin() + 1, in.end());
   std::vector<Stack> stacks(stacked());
   for (bool go_on = holds(in[0]); go_on;) {
     require(!Deadline::passed(), "it has looped for over {} seconds; if it does end, raise --max-loop-seconds",
             seconds);
-    std::vector<Tensor> next = run_body(0, values);
+    const Inputs next = iterate(values);
     go_on = holds(next[0]);
-    for (size_t i = 0; i < carried; ++i) values[i] = std::move(next[1 + i]);
+    for (size_t i = 0; i < carried; ++i) values[i] = next[1 + i];
     for (size_t i = 0; i < stacks.size(); ++i) stacks[i].push(next[1 + carried + i]);
   }
   values.resize(carried);

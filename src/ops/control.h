@@ -36,8 +36,9 @@ struct Loop {
   size_t stacked() const { return body().outputs.size() - 1 - carried; }
   std::vector<Type> infer(const Operands& in) const;
   std::vector<Tensor> results(Inputs in) const;
-  /// Throws Error once it has run for `seconds`, together with the loops around it.
-  std::vector<Tensor> run(Inputs in, const BodyRunner& run_body, double seconds) const;
+  /// Throws Error once it has run for `seconds`, together with the loops around it. `iterate` computes the body, and
+  /// may use the memory of its results again from the call after the next on.
+  std::vector<Tensor> run(Inputs in, const std::function<Inputs(Inputs)>& iterate, double seconds) const;
 };
 
 /// Operands: a tensor, which is the result, and a scalar bool without which the run fails.

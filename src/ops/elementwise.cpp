@@ -1,10 +1,11 @@
 #include "ops/elementwise.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 
+#include "graph/conversion.h"
+#include "ops/element_map.h"
 #include "ops/numeric.h"
 
 namespace nnferry {
@@ -133,56 +134,34 @@ auto define(Binary::Kind kind, Visitor visit) {
   __builtin_unreachable();
 }
 
-/// A stretch of the result along which each operand moves with a step of 0 or 1.
-struct Run {
-  int64_t out = 0, size = 1;
-  std::array<int64_t, 3> start{}, step{};
-
-  int64_t at(int operand, int64_t i) const { return start[operand] + i * step[operand]; }
-};
-
-class Runs {
- public:
-  Runs(Inputs in, const Shape& shape) : outer_(shape) {
-    for (const Tensor& operand : in) strides_.push_back(broadcast_strides(operand.shape(), shape));
-    for (; !outer_.empty() && extends(); outer_.pop_back()) {
-      for (size_t k = 0; run_.size == 1 && k < strides_.size(); ++k) run_.step[k] = strides_[k][outer_.size() - 1];
-      run_.size *= outer_.back();
-    }
-    index_.resize(outer_.size());
-  }
-
-  const Run* operator->() const { return &run_; }
-
-  bool next() {
-    if (!advance(index_, outer_)) return false;
-    run_.out += run_.size;
-    for (size_t k = 0; k < strides_.size(); ++k) {
-      run_.start[k] = 0;
-      for (size_t axis = 0; axis < index_.size(); ++axis) run_.start[k] += index_[axis] * strides_[k][axis];
-    }
-    return true;
-  }
-
- private:
-  bool extends() const {
-    for (size_t k = 0; run_.size > 1 && outer_.back() > 1 && k < strides_.size(); ++k) {
-      if (strides_[k][outer_.size() - 1] != run_.step[k] * run_.size) return false;
-    }
-    return true;
-  }
-
-  Shape outer_, index_;
-  std::vector<Shape> strides_;
-  Run run_;
-};
-
-template <class Function>
-void map_elements(const Tensor& in, const Tensor& out, Function function) {
-  compute(in, out, [&]<class T>(T* y) {
-    const Numbers<T> x(in);
-    for (int64_t i = 0; i < out.size(); ++i) y[i] = static_cast<T>(function(x[i]));
+template <class T>
+void map_stretch(const Unary& op, Stretch<T> s) {
+  define(op.kind, [=](const char* /*name*/, auto function) {
+    for (int64_t i = 0; i < s.size; ++i) s.to[i] = static_cast<T>(function(s.from[0][i]));
   });
+}
+
+template <class T>
+void map_stretch(Clamp op, Stretch<T> s) {
+  for (int64_t i = 0; i < s.size; ++i) {
+    const T x = s.from[0][i];
+    s.to[i] = x < op.low ? static_cast<T>(op.low) : x > op.high ? static_cast<T>(op.high) : x;
+  }
+}
+
+template <class T>
+void map_stretch(const Binary& op, Stretch<T> s) {
+  define(op.kind, [=](const char* /*name*/, auto function) {
+    for (int64_t i = 0; i < s.size; ++i) s.to[i] = function(s.from[0][i * s.steps[0]], s.from[1][i * s.steps[1]]);
+  });
+}
+
+template <class T>
+void map_stretch(Select /*op*/, Stretch<T> s) {
+  for (int64_t i = 0; i < s.size; ++i) {
+    const T yes = s.from[1][i * s.steps[1]], no = s.from[2][i * s.steps[2]];
+    s.to[i] = s.from[0][i * s.steps[0]] != 0 ? yes : no;
+  }
 }
 
 void expect_alike(const Type& a, const Type& b, bool admits_strings) {
@@ -194,6 +173,15 @@ void expect_alike(const Type& a, const Type& b, bool admits_strings) {
 constexpr auto kName = [](const char* name, auto /*function*/) { return name; };
 
 }  // namespace
+
+template <class T>
+void compute_stretch(const Elementwise& op, const Stretch<T>& stretch) {
+  std::visit([&](const auto& which) { map_stretch(which, stretch); }, op);
+}
+
+template void compute_stretch(const Elementwise&, const Stretch<float>&);
+template void compute_stretch(const Elementwise&, const Stretch<double>&);
+template void compute_stretch(const Elementwise&, const Stretch<int64_t>&);
 
 Shape broadcast_strides(const Shape& from, const Shape& to) {
   Shape strides = strides_of(from);
@@ -209,9 +197,7 @@ Type Unary::infer(const Operands& in) const {
   return in[0];
 }
 
-void Unary::evaluate(Inputs in, const Tensor& out) const {
-  define(kind, [&](const char* /*name*/, auto function) { map_elements(in[0], out, function); });
-}
+void Unary::evaluate(Inputs in, const Tensor& out) const { evaluate_elementwise(*this, in, out); }
 
 Type Clamp::infer(const Operands& in) const {
   expect_numeric(in[0]);
@@ -219,11 +205,7 @@ Type Clamp::infer(const Operands& in) const {
   return in[0];
 }
 
-void Clamp::evaluate(Inputs in, const Tensor& out) const {
-  map_elements(in[0], out, [&]<class T>(T x) {
-    return x < low ? static_cast<T>(low) : x > high ? static_cast<T>(high) : x;
-  });
-}
+void Clamp::evaluate(Inputs in, const Tensor& out) const { evaluate_elementwise(*this, in, out); }
 
 bool Binary::commutes() const { return kind == Add || kind == Mul || kind == Max || kind == Min; }
 
@@ -237,17 +219,7 @@ Type Binary::infer(const Operands& in) const {
   return {kind >= Equal ? Encoding{DataType::Bool} : inherited(in[0]), broadcast(in[0].dims, in[1].dims)};
 }
 
-void Binary::evaluate(Inputs in, const Tensor& out) const {
-  compute(in[0], out, [&]<class T>(T* y) {
-    const Numbers<T> a(in[0]), b(in[1]);
-    Runs run(in, out.shape());
-    define(kind, [&](const char* /*name*/, auto function) {
-      do {
-        for (int64_t i = 0; i < run->size; ++i) y[run->out + i] = function(a[run->at(0, i)], b[run->at(1, i)]);
-      } while (run.next());
-    });
-  });
-}
+void Binary::evaluate(Inputs in, const Tensor& out) const { evaluate_elementwise(*this, in, out); }
 
 Type Select::infer(const Operands& in) {
   require(in[0].dtype == DataType::Bool, "its condition is {}, not bool", in[0].dtype);
@@ -255,17 +227,7 @@ Type Select::infer(const Operands& in) {
   return {inherited(in[1]), broadcast(in[0].dims, broadcast(in[1].dims, in[2].dims))};
 }
 
-void Select::evaluate(Inputs in, const Tensor& out) {
-  compute(in[1], out, [&]<class T>(T* y) {
-    const Numbers<T> condition(in[0]), yes(in[1]), no(in[2]);
-    Runs run(in, out.shape());
-    do {
-      for (int64_t i = 0; i < run->size; ++i) {
-        y[run->out + i] = condition[run->at(0, i)] != 0 ? yes[run->at(1, i)] : no[run->at(2, i)];
-      }
-    } while (run.next());
-  });
-}
+void Select::evaluate(Inputs in, const Tensor& out) { evaluate_elementwise(Select{}, in, out); }
 
 Type Cast::infer(const Operands& in) const {
   for (const DataType dtype : {in[0].dtype, to.dtype}) {
@@ -275,6 +237,8 @@ Type Cast::infer(const Operands& in) const {
 }
 
 void Cast::evaluate(Inputs in, const Tensor& out) {
+  if (in[0].quantization().empty() && out.quantization().empty() && in[0].dtype() != out.dtype())
+    return convert_elements(in[0].dtype(), in[0].buffer().data(), out.dtype(), out.buffer().data(), out.size());
   std::memcpy(out.buffer().data(), in[0].converted(out.dtype(), out.quantization()).buffer().data(),
               out.buffer().size());
 }

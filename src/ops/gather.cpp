@@ -4,15 +4,11 @@
 #include <cmath>
 #include <functional>
 
+#include "ops/index.h"
 #include "ops/numeric.h"
 
 namespace nnferry {
 namespace {
-
-int64_t checked_index(int64_t index, int64_t size, bool from_end) {
-  require(index >= (from_end ? -size : 0) && index < size, "the index {} is outside an axis of size {}", index, size);
-  return index < 0 ? index + size : index;
-}
 
 void expect_indices(const Type& type) {
   require(is_integer(type.dtype) && !type.quantized(), "its indices are {}, not integers", type.dtype);

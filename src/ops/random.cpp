@@ -1,6 +1,9 @@
 #include "ops/random.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <random>
 
@@ -20,6 +23,34 @@ int fraction_bits(DataType dtype) {
   }
 }
 
+/// SplitMix64, which is ready at once, where a Mersenne twister takes longer to seed than a small model to run.
+class Generator {
+ public:
+  using result_type = uint64_t;
+
+  Generator(std::initializer_list<int64_t> seeds) {
+    for (const int64_t seed : seeds) state_ = (*this)() ^ static_cast<uint64_t>(seed);
+  }
+
+  static constexpr uint64_t min() { return 0; }
+  static constexpr uint64_t max() { return ~uint64_t{0}; }
+  uint64_t operator()() {
+    uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+  }
+
+ private:
+  uint64_t state_ = 0;
+};
+
+/// The system's entropy is slow to ask, and so is asked once. Forked processes differ by their ids and the time.
+Generator unseeded_generator() {
+  static std::atomic<int64_t> next = static_cast<int64_t>(uint64_t{std::random_device()()} << 32);
+  return {next++, getpid(), std::chrono::steady_clock::now().time_since_epoch().count()};
+}
+
 }  // namespace
 
 Type Random::infer(const Operands& in) const {
@@ -31,9 +62,7 @@ Type Random::infer(const Operands& in) const {
 }
 
 void Random::evaluate(Inputs /*in*/, const Tensor& out) const {
-  const int64_t run = seed == 0 && seed2 == 0 ? std::random_device()() : runs->fetch_add(1);
-  std::seed_seq seeds{seed, seed >> 32, seed2, seed2 >> 32, run};
-  std::mt19937_64 generator(seeds);
+  Generator generator = seed == 0 && seed2 == 0 ? unseeded_generator() : Generator{seed, seed2, runs->fetch_add(1)};
   std::normal_distribution<double> normal;
   const int bits = fraction_bits(dtype);
   const double step = std::ldexp(1.0, -bits);

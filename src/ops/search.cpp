@@ -22,6 +22,33 @@ void with_elements(const Tensor& tensor, Work work) {
 /// A strict order, as sorting needs one: NaN comes last.
 constexpr auto kBelow = [](auto a, auto b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
 
+/// Collects what beats the least of the best so far, and thins that out whenever it has doubled.
+template <class T>
+void find_greatest(std::span<const T> line, std::span<int32_t> positions) {
+  using Entry = std::pair<T, int32_t>;
+  const auto comes_first = [](Entry a, Entry b) {
+    if (a.first > b.first || a.first < b.first) [[likely]]
+      return a.first > b.first;
+    return a.second < b.second ? !kBelow(a.first, b.first) : kBelow(b.first, a.first);
+  };
+  const size_t k = positions.size(), most = std::min(line.size(), 2 * k + 16);
+  std::vector<Entry> best;
+  best.reserve(most);
+  for (size_t next = 0; next < line.size();) {
+    const bool is_open = best.empty();
+    const T bar = is_open ? T{} : best.back().first;
+    for (; next < line.size(); ++next) {
+      if (!is_open && line[next] <= bar) continue;
+      if (best.size() == most) break;
+      best.emplace_back(line[next], static_cast<int32_t>(next));
+    }
+    std::nth_element(best.begin(), best.begin() + (k - 1), best.end(), comes_first);
+    best.resize(k);
+  }
+  std::sort(best.begin(), best.end(), comes_first);
+  std::ranges::transform(best, positions.begin(), &Entry::second);
+}
+
 void expect_int32_positions(Dim size) {
   if (size.known() && size.value() > std::numeric_limits<int32_t>::max()) refuse("an axis of {} is too long", size);
 }
@@ -46,15 +73,8 @@ std::vector<Tensor> TopK::results(Inputs in) {
   const int64_t k = Numbers<int64_t>(in[1])[0], size = std::exchange(shape.back(), k);
   const Tensor positions(DataType::Int32, shape);
   with_elements(in[0], [&](const auto& x) {
-    std::vector<int32_t> order(positions.size() > 0 ? size : 0);
-    for (int64_t row = 0; row * k < positions.size(); ++row) {
-      const auto* line = &x[row * size];
-      std::iota(order.begin(), order.end(), 0);
-      std::partial_sort(order.begin(), order.begin() + k, order.end(), [&](int32_t a, int32_t b) {
-        return a < b ? !kBelow(line[a], line[b]) : kBelow(line[b], line[a]);
-      });
-      std::copy_n(order.begin(), k, &positions.values<int32_t>()[row * k]);
-    }
+    for (int64_t row = 0; row * k < positions.size(); ++row)
+      find_greatest(std::span(&x[row * size], size), positions.values<int32_t>().subspan(row * k, k));
   });
   const int last = in[0].rank() - 1;
   return {Op(Gather{last, last}).evaluate(std::array{in[0], positions}), positions};
@@ -66,17 +86,19 @@ std::vector<Type> NonZero::infer(const Operands& in) {
 }
 
 std::vector<Tensor> NonZero::results(Inputs in) {
-  std::vector<int64_t> positions;
-  int64_t count = 0;
-  with_elements(in[0], [&](const auto& x) {
-    Shape at(in[0].rank());
-    for (int64_t i = 0; i < in[0].size(); ++i, advance(at, in[0].shape())) {
-      if (x[i] == 0) continue;
-      positions.insert(positions.end(), at.begin(), at.end());
-      ++count;
-    }
-  });
-  return {Tensor::of(positions, {count, in[0].rank()})};
+  const Tensor truths = in[0].converted(DataType::Bool);
+  const std::string_view marks = truths.buffer().text();
+  const Shape& shape = truths.shape();
+  std::vector<int64_t> found;
+  for (size_t i = 0; (i = marks.find_first_not_of('\0', i)) != std::string_view::npos; ++i)
+    found.push_back(static_cast<int64_t>(i));
+  const Tensor positions(DataType::Int64, {std::ssize(found), std::ssize(shape)});
+  int64_t* row = positions.values<int64_t>().data();
+  for (int64_t index : found) {
+    for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) row[axis] = index % shape[axis];
+    row += shape.size();
+  }
+  return {positions};
 }
 
 std::vector<Type> Unique::infer(const Operands& in) const {
