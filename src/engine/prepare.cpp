@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/attention.h"
+#include "engine/normalization.h"
 #include "engine/recurrence.h"
 #include "engine/subsampling.h"
 #include "engine/windows.h"
+#include "engine/transposes.h"
 #include "ops/compose.h"
 #include "ops/image.h"
 #include "ops/shape.h"
 #include "passes/quantization.h"
+#include "passes/rules.h"
 #include "passes/signal.h"
 
 namespace nnferry {
@@ -160,11 +164,11 @@ bool has_byte_weights(const Conv& conv, const Operands& in) {
 }
 
 Rules kernel_rules() {
-  return Rules{part_before_reshape, hoist_input_sums, tabulate, compute_in_float} + window_rules();
+  return Rules{part_before_reshape, hoist_input_sums, tabulate, compute_in_float} + window_rules() + normalization_rules() + attention_rules() + transpose_rules();
 }
 
 Graph prepare_for_kernels(Graph graph) {
-  return rewrite(with_unsigned_activations(hoist_subsampling(std::move(graph))), kernel_rules());
+  return rewrite(with_unsigned_activations(hoist_subsampling(std::move(graph))), cleanup_rules() + kernel_rules());
 }
 
 }  // namespace nnferry

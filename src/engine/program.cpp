@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 
+#include "engine/attention.h"
 #include "engine/prepare.h"
 #include "ops/control.h"
 #include "ops/image.h"
@@ -41,7 +42,7 @@ bool is_worth_planning(const Graph& graph) {
     const Type& result = graph.type(node.output());
     int64_t known = 1;
     for (const Dim dim : result.dims) known *= dim.known() ? dim.value() : 1;
-    return node.op.is<Conv, MatMul, Pool, Resize>() || known >= kLarge;
+    return node.op.is<Conv, MatMul, Attention, Pool, Resize>() || known >= kLarge;
   });
 }
 

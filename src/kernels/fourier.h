@@ -8,10 +8,10 @@ namespace nnferry::kernels {
 struct RealSpectra {
   const float* signals;
   int64_t count, length;
-  const float* roots;       ///< Cosine and sine of -2 pi k / length, for k up to length / 2.
+  const float* roots;       ///< Cosine and sine of -2 pi k / length, for k below length.
   const int32_t* reversed;  ///< The bits of k, for k below length / 2, backwards; then a 0.
-  bool magnitudes;          ///< In place of pairs of parts.
-  float* scratch;           ///< `length` vectors.
+  enum Result { Parts, Magnitudes } result;
+  float* scratch;  ///< `length` vectors.
   float* spectra;
 };
 

@@ -194,6 +194,7 @@ struct TypedKernels {
   void (*binary)(const BinaryRows&);
 };
 
+struct LineKernels;
 struct RealSpectra;
 struct SparseProduct;
 struct RecurrentCells;
@@ -204,6 +205,7 @@ struct Kernels {
   /// 8-bit products multiply the weights with (activation - this).
   int activation_shift;
   TypedKernels floats, bytes;
+  const LineKernels* lines;
 
   void (*winograd_input)(const WinogradInput&);
   void (*winograd_output)(const WinogradOutput&);
@@ -229,9 +231,6 @@ struct Kernels {
   void (*recurrent_cells)(const RecurrentCells&);
   void (*real_spectra)(const RealSpectra&);
   void (*activate)(const float* in, int64_t size, const Target&);
-  void (*softmax)(const float* in, int64_t rows, int64_t size, float beta, float* out);
-  /// out[i] = the sum of row i, divided by `divisor`.
-  void (*sum_rows)(const float* in, int64_t rows, int64_t size, float divisor, float* out);
   void (*lookup)(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out);
   /// Bytes are flipped by `flip` on the way, which is 0x80 for signed ones.
   void (*dequantize)(const uint8_t* in, int64_t size, uint8_t flip, float scale, float zero_point, float* out);

@@ -238,23 +238,9 @@ TEST(Kernels, MeanAndMaximum) {
     const ValueId x = g.feed({g.between(1, 2), g.between(1, 9), g.one_of<int64_t>({1, 7, 300}), g.channels()});
     const Reduce op{g.one_of({Reduce::Mean, Reduce::Max}),
                     g.one_of<std::vector<int>>({{1, 2}, {1}, {2}, {3}, {0, 1, 2}}), g.sometimes()};
-    const bool along_rows = op.kind == Reduce::Mean && op.axes[0] == 3 && !g.quantized();
-    g.check({g.add(op, {x}, g.encoding(1))}, along_rows ? "sum of rows" : "pool");
+    const bool averages_lines = g.type(x).dims[3] != 1 && op.axes.back() < 3 && op.kind == Reduce::Mean;
+    g.check({g.add(op, {x}, g.encoding(1))}, g.quantized() ? "pool" : averages_lines ? " f32" : op.name() + " f32");
   });
-}
-
-TEST(Kernels, SumsOfRowsAndProductsOfComputedMatrices) {
-  for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
-    SCOPED_TRACE(seed);
-    RandomGraph g(seed, DataType::Float32);
-    const int64_t depth = g.channels(), width = g.channels();
-    const bool transposed = g.sometimes();
-    const ValueId a = g.feed({g.between(1, 2), g.one_of({1, 3}), g.between(1, 20), depth});
-    const ValueId b = g.feed({g.one_of({1, 3}), transposed ? width : depth, transposed ? depth : width});
-    const ValueId y = g.add(MatMul{false, transposed}, {a, b});
-    const Reduce sum{Reduce::Sum, g.one_of<std::vector<int>>({{3}, {2, 3}, {0, 1, 2, 3}}), g.sometimes()};
-    g.check({y, g.add(sum, {g.unary(Unary::Abs, y)})}, "on the fly; Abs f32; sum of rows");
-  }
 }
 
 TEST(Kernels, Resize) {

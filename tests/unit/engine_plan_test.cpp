@@ -214,7 +214,7 @@ TEST(Plan, ShapesMayDependOnData) {
   RandomGraph g(0, DataType::Float32);
   const ValueId x = g.unary(Unary::Tanh, g.feed({4, 6}));
   const ValueId shaped = g.add(Reshape{}, {x, g.feed_tensor(Tensor::of<int32_t>({3, 8}))});
-  g.check({g.add(Softmax{}, {shaped}), x}, "plain");
+  g.check({g.add(Softmax{}, {shaped}), x}, "plain Reshape");
 }
 
 TEST(Plan, AFailedRunLeavesTheEngineUsable) {

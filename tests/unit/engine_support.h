@@ -158,4 +158,11 @@ void for_random_graphs(int count, Build build) {
   }
 }
 
+template <class Build>
+void for_float_graphs(int count, Build build) {
+  for_random_graphs(count, [&](RandomGraph& g) {
+    if (!g.quantized()) build(g);
+  });
+}
+
 }  // namespace nnferry::testing

@@ -1,10 +1,10 @@
-// Arithmetic, activations, conversions and softmax.
+// Arithmetic, activations and conversions.
 #include <algorithm>
 
 #include "engine/prepare.h"
 #include "engine/steps/fused_step.h"
+#include "engine/steps/stretch.h"
 #include "ops/movement.h"
-#include "ops/reduce.h"
 
 namespace nnferry {
 namespace {
@@ -136,39 +136,6 @@ class ActivationStep : public FusedStep {
   int64_t row_size_;
 };
 
-/// A kernel from a stretch of the input to `count` elements of the output: call(from, count, to).
-template <class From, class To, class Call>
-StepPtr stretch_step(const Site& site, const char* kernel, Call call) {
-  class StretchStep : public Step {
-   public:
-    StretchStep(const Site& site, Call call)
-        : shrinks_(site.input().count() / site.output().count()), call_(std::move(call)) {
-      inputs = site.node.inputs;
-      output = site.node.output();
-      rows = row_count(site.output().shape());
-      operations = site.input().count();
-      row_size_ = site.output().count() / rows;
-      keeps_rows_ = rows == row_count(site.input().shape());
-    }
-    std::optional<Interval> rows_needed(ValueId /*input*/, Interval rows) const override {
-      return keeps_rows_ ? std::optional(rows) : std::nullopt;
-    }
-    void run(const Frame& frame, Interval rows, Interval /*slices*/) const override {
-      const int64_t first = rows.begin * row_size_;
-      call_(reinterpret_cast<const From*>(frame[inputs[0]]) + first * shrinks_, rows.size() * row_size_,
-            reinterpret_cast<To*>(frame[output]) + first);
-    }
-
-   private:
-    int64_t row_size_, shrinks_;
-    bool keeps_rows_;
-    Call call_;
-  };
-  auto step = std::make_unique<StretchStep>(site, std::move(call));
-  step->kernel = kernel;
-  return step;
-}
-
 StepPtr lookup_step(const Site& site, const Lookup& lookup) {
   bool flips = true;
   for (int i = 0; i < 256; ++i) flips &= lookup.entries()[i] == (i ^ 0x80);
@@ -224,31 +191,6 @@ StepPtr map_step(const Site& site) {
   if (op.is<Cast>()) return cast_step(site);
   if (site.typed_kernels() != &site.kernels.floats || !(op.is<Clamp>() || activation_of(op))) return nullptr;
   return std::make_unique<ActivationStep>(site);
-}
-
-StepPtr reduce_step(const Site& site) {
-  const auto* reduce = site.node.op.as<Reduce>();
-  if (reduce == nullptr || (reduce->kind != Reduce::Sum && reduce->kind != Reduce::Mean) ||
-      site.typed_kernels() != &site.kernels.floats)
-    return nullptr;
-  if (reduce->axes.empty() || reduce->axes[0] + std::ssize(reduce->axes) != site.input().rank()) return nullptr;
-  const int64_t size = site.input().count() / site.output().count();
-  const float divisor = reduce->kind == Reduce::Mean ? static_cast<float>(size) : 1;
-  return stretch_step<float, float>(site, "sum of rows f32",
-                                    [&k = site.kernels, size, divisor](const float* from, int64_t count, float* to) {
-                                      k.sum_rows(from, count, size, divisor, to);
-                                    });
-}
-
-StepPtr softmax_step(const Site& site) {
-  const auto* softmax = site.node.op.as<Softmax>();
-  if (softmax == nullptr || softmax->log || site.typed_kernels() != &site.kernels.floats) return nullptr;
-  const int64_t size = site.output().dims.back().value();
-  return stretch_step<float, float>(
-      site, "softmax f32",
-      [&k = site.kernels, size, beta = softmax->beta](const float* from, int64_t count, float* to) {
-        k.softmax(from, count / size, size, beta, to);
-      });
 }
 
 }  // namespace nnferry

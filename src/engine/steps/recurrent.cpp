@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "engine/recurrence.h"
-#include "engine/steps/fused_step.h"
+#include "engine/selection.h"
+#include "kernels/lines.h"
+#include "ops/elementwise.h"
 
 namespace nnferry {
 namespace {
@@ -34,11 +36,9 @@ Cells::Kind kernel_form(Recurrent::Cell cell) {
 class Product {
  public:
   Product(const Site& site, const Tensor& values, Interval outputs, const Tensor& bias, float clip = Clamp::kNoBound)
-      : multiply_(site.kernels.floats.multiply),
-        bias_(outputs.end + kVectorSlack),
-        epilogue_{.low = -clip, .high = clip} {
+      : multiply_(site.kernels.lines->multiply), bias_(bias ? outputs.end : 0), clip_(clip) {
     const WeightMatrix weights(Conv{}, values, {});
-    const int64_t lanes = site.kernels.lanes, widest = site.kernels.floats.panel_vectors * lanes;
+    const int64_t lanes = site.kernels.lanes, widest = site.kernels.lines->panel_width;
     for (int64_t first = outputs.begin; first < outputs.end; first += widest) {
       const int64_t width = std::min(widest, outputs.end - first);
       panels_.push_back({{first, width, round_up(width, lanes), {0}, weights.depth}, bytes_});
@@ -57,17 +57,15 @@ class Product {
 
   /// Strides are in floats. Going to and fro finds part of the weights in a cache that they overflow.
   void run(const float* from, int64_t from_row, float* to, int64_t to_row, int64_t rows, bool backwards) const {
-    static constexpr int64_t kNoOffset = 0;
     for (size_t i = 0; i < panels_.size(); ++i) {
       const auto& [layout, offset] = panels_[backwards ? panels_.size() - 1 - i : i];
-      multiply_({.patches = {reinterpret_cast<const std::byte*>(from), rows, rows, 4 * from_row, 0, &kNoOffset, 1,
-                             layout.stretch},
-                 .weights = packed_->bytes.data() + offset,
-                 .first_channel = layout.first_output,
-                 .columns = layout.outputs,
-                 .fold = 1,
-                 .channels = {bias_.data()},
-                 .target = {reinterpret_cast<std::byte*>(to), 4 * to_row, nullptr, 0, &epilogue_}});
+      const auto* weights = reinterpret_cast<const float*>(packed_->bytes.data() + offset);
+      multiply_({rows, layout.stretch, layout.outputs, from, from_row, 1, weights, layout.padded_outputs,
+                 to + layout.first_output, to_row, 1, bias_.empty() ? nullptr : &bias_[layout.first_output]});
+      for (int64_t row = 0; clip_ != Clamp::kNoBound && row < rows; ++row) {
+        for (float& y : std::span(to + row * to_row + layout.first_output, layout.outputs))
+          y = std::clamp(y, -clip_, clip_);
+      }
     }
   }
 
@@ -77,9 +75,9 @@ class Product {
     int64_t offset;
   };
 
-  void (*multiply_)(const kernels::MatrixProduct&);
+  void (*multiply_)(const kernels::StridedProduct&);
   std::vector<float> bias_;  ///< The given one is that of the last outputs.
-  kernels::Epilogue epilogue_;
+  float clip_;
   std::vector<Panel> panels_;
   int64_t bytes_ = 0;
   std::shared_ptr<const PackedWeights> packed_;

@@ -1,4 +1,4 @@
-// Arithmetic, activations and softmax.
+// Arithmetic and activations.
 #include "kernels/simd/entries.h"
 #include "kernels/simd/tile.h"
 
@@ -128,41 +128,6 @@ void activate_all(const float* in, int64_t size, const Target& target) {
                   NNFERRY_INLINE_LAMBDA { x = part_of<kVectors>(spot, v).load(in + first + v * kLanes); });
     finish_floats(tile, to, spot);
   });
-}
-
-void sum_rows(const float* in, int64_t rows, int64_t size, float divisor, float* out) {
-  // In runs, so that rounding errors grow with their number and not with that of the elements.
-  constexpr int64_t kRun = int64_t{64} * kLanes;
-  for (int64_t row = 0; row < rows; ++row, in += size) {
-    Floats total = hn::Zero(kFloat);
-    for (int64_t first = 0; first < size; first += kRun) {
-      Floats run = hn::Zero(kFloat);
-      for (int64_t i = first; i < least(first + kRun, size); i += kLanes)
-        run = hn::Add(run, Part(size - i).load(in + i));
-      total = hn::Add(total, run);
-    }
-    out[row] = hn::GetLane(hn::SumOfLanes(kFloat, total)) / divisor;
-  }
-}
-
-void softmax(const float* in, int64_t rows, int64_t size, float beta, float* out) {
-  const auto scaled = [&](int64_t i) {
-    const Floats x = hn::Mul(Part(size - i).load(in + i), splat(beta));
-    return hn::IfThenElse(hn::FirstN(kFloat, least(size - i, kLanes)), x, splat(-__builtin_inff()));
-  };
-  for (int64_t row = 0; row < rows; ++row, in += size, out += size) {
-    Floats greatest = scaled(0), total = hn::Zero(kFloat);
-    for (int64_t i = kLanes; i < size; i += kLanes) greatest = hn::Max(greatest, scaled(i));
-    greatest = hn::MaxOfLanes(kFloat, greatest);
-    for (int64_t i = 0; i < size; i += kLanes) {
-      const Floats e = exp(hn::Sub(scaled(i), greatest));
-      total = hn::Add(total, e);
-      Part(size - i).store(e, out + i);
-    }
-    total = hn::SumOfLanes(kFloat, total);
-    for (int64_t i = 0; i < size; i += kLanes)
-      Part(size - i).store(hn::Div(Part(size - i).load(out + i), total), out + i);
-  }
 }
 
 }  // namespace nnferry::kernels::NNFERRY_ISA

@@ -37,8 +37,6 @@ void binary(const BinaryRows& b);
 void recurrent_cells(const RecurrentCells& c);
 void real_spectra(const RealSpectra& s);
 void activate_all(const float* in, int64_t size, const Target& target);
-void softmax(const float* in, int64_t rows, int64_t size, float beta, float* out);
-void sum_rows(const float* in, int64_t rows, int64_t size, float divisor, float* out);
 void lookup(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out);
 void lookup_vbmi(const uint8_t* in, int64_t size, const uint8_t* table, uint8_t* out);
 void dequantize(const uint8_t* in, int64_t size, uint8_t flip, float scale, float zero_point, float* out);

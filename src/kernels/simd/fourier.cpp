@@ -1,7 +1,7 @@
 #include "kernels/fourier.h"
 
 #include "kernels/simd/entries.h"
-#include "kernels/simd/vectors.h"
+#include "kernels/simd/lines.h"
 
 namespace nnferry::kernels::NNFERRY_ISA {
 namespace {
@@ -24,16 +24,42 @@ HWY_INLINE Complex turned(Complex z, const float* root) {
   return {hn::NegMulAdd(z.im, sine, z.re * cosine), hn::MulAdd(z.re, sine, z.im * cosine)};
 }
 
-/// In place, which leaves the bins in the order of their reversed bits.
-void transform(float* points, int64_t size, const float* roots) {
-  for (int64_t span = size / 2, step = 2; span > 0; span /= 2, step *= 2) {
-    for (int64_t first = 0; first < size; first += 2 * span) {
-      for (int64_t k = 0; k < span; ++k) {
-        const Complex a = load_point(points, first + k), b = load_point(points, first + k + span);
-        store_point({a.re + b.re, a.im + b.im}, points, first + k);
-        store_point(turned({a.re - b.re, a.im - b.im}, roots + 2 * k * step), points, first + k + span);
-      }
+HWY_INLINE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+HWY_INLINE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+
+/// Turns each of the transforms of `size` points that make up `count` into four of a quarter the size.
+HWY_INLINE void quarter(float* points, int64_t count, int64_t size, const float* roots, int64_t step) {
+  const int64_t q = size / 4;
+  for (int64_t k = 0; k < q; ++k) {
+    for (int64_t i = k; i < count; i += size) {
+      const Complex a = load_point(points, i), b = load_point(points, i + q), c = load_point(points, i + 2 * q),
+                    d = load_point(points, i + 3 * q);
+      const Complex even = a + c, odd = b + d, rest = a - c, across{b.im - d.im, d.re - b.re};
+      const auto put = [&](Complex z, int place, int turns) NNFERRY_INLINE_LAMBDA {
+        store_point(k == 0 || turns == 0 ? z : turned(z, roots + 2 * turns * k * step), points, i + place * q);
+      };
+      put(even + odd, 0, 0);
+      put(even - odd, 1, 2);
+      put(rest + across, 2, 1);
+      put(rest - across, 3, 3);
     }
+  }
+}
+
+/// In place, which leaves the bins in the order of their reversed bits. Its own roots are `step` apart.
+void transform(float* points, int64_t count, const float* roots, int64_t step) {
+  constexpr int64_t kInCache = (16 << 10) / sizeof(Complex);
+  int64_t size = count;
+  for (; size >= 4; size /= 4, step *= 4) {
+    quarter(points, count, size, roots, step);
+    if (count <= kInCache) continue;
+    for (int i = 0; i < 4; ++i) transform(points + i * count / 2 * kLanes, count / 4, roots, 4 * step);
+    return;
+  }
+  for (int64_t i = 0; size == 2 && i < count; i += 2) {
+    const Complex a = load_point(points, i), b = load_point(points, i + 1);
+    store_point(a + b, points, i);
+    store_point(a - b, points, i + 1);
   }
 }
 
@@ -43,33 +69,25 @@ HWY_INLINE Floats magnitude(Complex z) {
   return hn::IfThenZeroElse(hn::Eq(size, hn::Zero(kFloat)), size * hn::Sqrt(hn::MulAdd(re, re, im * im)));
 }
 
-HWY_INLINE void spread(Floats v, int64_t count, float* to, int64_t stride) {
-  HWY_ALIGN float lanes[kLanes];
-  hn::Store(v, kFloat, lanes);
-  for (int64_t i = 0; i < count; ++i) to[i * stride] = lanes[i];
-}
-
 }  // namespace
 
 /// Even and odd samples are the parts of a complex signal of half the length.
 void real_spectra(const RealSpectra& s) {
-  const int64_t half = s.length / 2, parts = s.magnitudes ? 1 : 2, stride = parts * (half + 1);
-  const Floats one_half = splat(0.5f);
+  const int64_t half = s.length / 2, parts = s.result == RealSpectra::Parts ? 2 : 1, stride = parts * (half + 1);
+  HWY_ALIGN float bins[2 * kLanes * kLanes];
   for (int64_t first = 0; first < s.count; first += kLanes) {
     const int64_t count = least(kLanes, s.count - first);
-    const Ints starts = hn::Min(hn::Iota(kInt, 0), hn::Set(kInt, static_cast<int32_t>(count - 1))) *
-                        hn::Set(kInt, static_cast<int32_t>(s.length));
-    for (int64_t t = 0; t < s.length; ++t) {
-      hn::StoreU(hn::GatherIndex(kFloat, s.signals + first * s.length + t, starts), kFloat, s.scratch + t * kLanes);
-    }
-    transform(s.scratch, half, s.roots);
-    for (int64_t k = 0; k <= half; ++k) {
-      const Complex a = load_point(s.scratch, s.reversed[k]), b = load_point(s.scratch, s.reversed[half - k]);
-      const Complex odd = turned({a.im + b.im, b.re - a.re}, s.roots + 2 * k);
-      const Complex bin{(a.re + b.re + odd.re) * one_half, (a.im - b.im + odd.im) * one_half};
-      float* to = s.spectra + first * stride + k * parts;
-      spread(s.magnitudes ? magnitude(bin) : bin.re, count, to, stride);
-      if (!s.magnitudes) spread(bin.im, count, to + 1, stride);
+    transpose_floats({count, s.length, s.signals + first * s.length, s.length, s.scratch, kLanes});
+    transform(s.scratch, half, s.roots, 2);
+    for (int64_t lowest = 0; lowest <= half; lowest += kLanes) {
+      const int64_t taken = least(kLanes, half + 1 - lowest);
+      for (int64_t i = 0, k = lowest; i < taken; ++i, ++k) {
+        const Complex a = load_point(s.scratch, s.reversed[k]), b = load_point(s.scratch, s.reversed[half - k]);
+        const Complex odd = turned({a.im + b.im, b.re - a.re}, s.roots + 2 * k);
+        const Complex bin{(a.re + b.re + odd.re) * splat(0.5f), (a.im - b.im + odd.im) * splat(0.5f)};
+        parts == 2 ? store_point(bin, bins, i) : hn::Store(magnitude(bin), kFloat, bins + i * kLanes);
+      }
+      transpose_floats({parts * taken, count, bins, kLanes, s.spectra + first * stride + parts * lowest, stride});
     }
   }
 }

@@ -1,4 +1,5 @@
 #include "kernels/simd/entries.h"
+#include "kernels/simd/lines.h"
 #include "kernels/simd/matrix.h"
 
 namespace nnferry::kernels::NNFERRY_ISA {
@@ -13,6 +14,20 @@ constexpr TypedKernels with_type(TypedKernels products) {
   return products;
 }
 
+constexpr LineKernels kLineKernels{
+    .panel_width = kPanelVectors * kLanes,
+    .multiply = multiply_strided,
+    .transpose = transpose_floats,
+    .mask_scores = mask_scores,
+    .softmax_columns = softmax_columns,
+    .softmax_rows = softmax_rows,
+    .normalize = normalize,
+    .reduce = reduce,
+    .find_extreme = find_extreme<float>,
+    .find_extreme_byte = find_extreme<uint8_t>,
+    .map = map_function,
+};
+
 using M = Matrix<float>;
 
 }  // namespace
@@ -23,6 +38,7 @@ extern constexpr Kernels kKernels{
     .floats = with_type<float>(
         {M::kMaxVectors, {0, M::rows_for(1), M::rows_for(2), M::rows_for(3), M::rows_for(4)}, multiply_floats}),
     .bytes = with_type<uint8_t>({}),
+    .lines = &kLineKernels,
     .winograd_input = winograd_input,
     .winograd_output = winograd_output,
     .multiply_nonzeros = multiply_nonzeros,
@@ -33,8 +49,6 @@ extern constexpr Kernels kKernels{
     .recurrent_cells = recurrent_cells,
     .real_spectra = real_spectra,
     .activate = activate_all,
-    .softmax = softmax,
-    .sum_rows = sum_rows,
     .lookup = lookup,
     .dequantize = dequantize,
     .quantize = quantize,
