@@ -20,7 +20,8 @@ target_compile_definitions(nnferry_objects PRIVATE NNFERRY_VERSION="${PROJECT_VE
 set(library_objects $<TARGET_OBJECTS:nnferry_objects> ${kernel_objects})
 
 # These loops run over every weight of a model.
-set_source_files_properties(src/graph/conversion.cpp src/graph/region.cpp src/ops/elementwise.cpp src/ops/conv.cpp
+set_source_files_properties(src/graph/conversion.cpp src/graph/region.cpp src/graph/wav.cpp
+                            src/ops/elementwise.cpp src/ops/conv.cpp
                             src/engine/weights.cpp src/engine/steps/winograd.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # And these over every value that it computes from the samples. They must be free to select without branching.

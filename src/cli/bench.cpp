@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <utility>
 
 #include "commands.h"
@@ -24,16 +25,55 @@ class Stopwatch {
   Clock::time_point last_ = Clock::now();
 };
 
+double median_of(const std::vector<double>& sorted) {
+  return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+}
+
 struct Timings {
   std::vector<std::string> input_shapes;
   double first_result = 0;
   std::vector<double> sorted_runs;
   std::vector<StepProfile> steps;
+  std::optional<double> new_shape;
 
-  double median() const {
-    return (sorted_runs[(sorted_runs.size() - 1) / 2] + sorted_runs[sorted_runs.size() / 2]) / 2;
-  }
+  double median() const { return median_of(sorted_runs); }
 };
+
+/// Without its last `count` positions along the axis, if it has that axis.
+Tensor shortened(const Tensor& input, int axis, int64_t count) {
+  if (axis >= input.rank() || input.buffer().empty()) return input;
+  Shape shape = input.shape();
+  shape[axis] -= count;
+  Tensor result(input.dtype(), shape, input.quantization());
+  const int64_t lines = element_count({shape.begin(), shape.begin() + axis});
+  const size_t from = input.buffer().size() / lines, to = result.buffer().size() / lines;
+  for (int64_t i = 0; i < lines; ++i)
+    std::memcpy(result.buffer().data() + i * to, input.buffer().data() + i * from, to);
+  return result;
+}
+
+/// How much longer the first run at a shape takes than the second: the median over ever shorter inputs.
+double time_new_shapes(const Session& session, const std::vector<Tensor>& inputs, int axis, int64_t shapes) {
+  bool has_axis = false;
+  for (const Tensor& input : inputs) {
+    if (axis < input.rank()) shapes = std::min(shapes, input.shape()[axis] - 1);
+    has_axis |= axis < input.rank();
+  }
+  if (!has_axis || shapes < 1)
+    throw Error(fmt::format("--vary-axis {} needs inputs that are longer than 1 along that axis", axis));
+  std::vector<double> extra;
+  for (int64_t count = 1; count <= shapes; ++count) {
+    std::vector<Tensor> shorter;
+    for (const Tensor& input : inputs) shorter.push_back(shortened(input, axis, count));
+    Stopwatch watch;
+    session.run(shorter);
+    const double first = watch.lap();
+    session.run(shorter);
+    extra.push_back(first - watch.lap());
+  }
+  std::ranges::sort(extra);
+  return median_of(extra);
+}
 
 Timings measure(const Arguments& arguments) {
   Timings timings;
@@ -56,6 +96,7 @@ Timings measure(const Arguments& arguments) {
   }
   std::ranges::sort(timings.sorted_runs);
   if (arguments.profile) timings.steps = session.profile(inputs, arguments.runs);
+  if (arguments.vary_axis) timings.new_shape = time_new_shapes(session, inputs, *arguments.vary_axis, arguments.runs);
   return timings;
 }
 
@@ -68,6 +109,7 @@ void print_as_json(const Timings& timings) {
               {"min_ms", timings.sorted_runs.front()}, {"max_ms", timings.sorted_runs.back()},
               {"runs", timings.sorted_runs.size()},    {"instruction_set", instruction_set()},
               {"input_shapes", timings.input_shapes}};
+  if (timings.new_shape) report["new_shape_ms"] = *timings.new_shape;
   for (const StepProfile& step : timings.steps) {
     report["steps"].push_back({{"name", step.name},
                                {"kernel", step.kernel},
@@ -105,6 +147,7 @@ Status bench(const Arguments& arguments) {
   if (arguments.profile) print_steps(timings.steps);
   fmt::print("median {:.3f} ms over {} runs (from {:.3f} to {:.3f}), first result after {:.1f} ms\n", timings.median(),
              arguments.runs, timings.sorted_runs.front(), timings.sorted_runs.back(), timings.first_result);
+  if (timings.new_shape) fmt::print("a new shape adds {:.3f} ms\n", *timings.new_shape);
   fmt::print("inputs {}; instruction set {}\n", fmt::join(timings.input_shapes, ", "), instruction_set());
   return Status::Done;
 }

@@ -28,7 +28,7 @@ struct Arguments {
 
   std::string labels, target;
   int runs = 50, sample_rate = 0;
-  std::optional<int> opset;
+  std::optional<int> opset, vary_axis;
   bool external_data = false;
   QuantizeArguments quantize;
   bool json = false, profile = false, no_verify = false;

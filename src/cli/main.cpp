@@ -213,6 +213,11 @@ class CommandLine {
                     "How many warm runs to time (default: " + std::to_string(arguments_.runs) + ")")
         ->type_name("N")
         ->check(CLI::Range(1, kMostRuns).description(""));
+    command
+        .add_option("--vary-axis", arguments_.vary_axis,
+                    "Also time new shapes, by shortening the inputs along this axis")
+        ->type_name("N")
+        ->check(CLI::NonNegativeNumber.description(""));
     command.add_flag("--profile", arguments_.profile, "Show the time, arithmetic rate and kernel of each step");
     command.add_flag("--json", arguments_.json, "Print JSON");
     add_limits(command);

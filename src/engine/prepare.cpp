@@ -4,11 +4,14 @@
 #include <numeric>
 
 #include "engine/attention.h"
+#include "engine/loops.h"
 #include "engine/normalization.h"
 #include "engine/recurrence.h"
+#include "engine/spectra.h"
 #include "engine/subsampling.h"
-#include "engine/windows.h"
+#include "engine/text.h"
 #include "engine/transposes.h"
+#include "engine/windows.h"
 #include "ops/compose.h"
 #include "ops/image.h"
 #include "ops/shape.h"
@@ -164,7 +167,9 @@ bool has_byte_weights(const Conv& conv, const Operands& in) {
 }
 
 Rules kernel_rules() {
-  return Rules{part_before_reshape, hoist_input_sums, tabulate, compute_in_float} + window_rules() + normalization_rules() + attention_rules() + transpose_rules();
+  return Rules{part_before_reshape, hoist_input_sums, tabulate, compute_in_float} + window_rules() +
+         normalization_rules() + attention_rules() + transpose_rules() + spectrum_rules() +
+         Rules{hoist_from_loop, join_text_moves};
 }
 
 Graph prepare_for_kernels(Graph graph) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ops/numeric.h"
+#include "ops/search.h"
 
 namespace nnferry {
 namespace {
@@ -155,12 +156,19 @@ std::vector<Tensor> Detect::results(Inputs in) const {
     return box;
   };
   const auto take = [&](int64_t most, auto score_of) {
-    std::vector<Candidate> candidates;
-    candidates.reserve(anchors);
-    for (int32_t i = 0; i < anchors; ++i) {
-      if (const float score = score_of(scores_of(i)); score >= least_score) candidates.push_back({score, i});
+    const Tensor all(DataType::Float32, {anchors});
+    for (int64_t i = 0; float& score : all.values<float>()) score = score_of(scores_of(i++));
+    // The best few anchors mostly suffice.
+    for (int64_t few = std::min(anchors, 8 * std::min(most, anchors) + 64);; few = std::min(anchors, 8 * few)) {
+      std::vector<Candidate> candidates;
+      const std::vector<Tensor> best = TopK::results(std::array{all, Tensor::scalar(few)});
+      const std::span scores = best[0].values<float>();
+      for (int64_t i = 0; i < few; ++i) {
+        if (scores[i] >= least_score) candidates.push_back({scores[i], best[1].values<int32_t>()[i]});
+      }
+      std::vector<Taken> taken = Suppression{most, most_overlap}.take(std::move(candidates), box_of);
+      if (std::ssize(taken) == most || few == anchors || scores.back() < least_score) return taken;
     }
-    return Suppression{most, most_overlap}.take(std::move(candidates), box_of);
   };
 
   const std::vector<Tensor> out{zeros({1, slots(), 4}), zeros({1, slots()}), zeros({1, slots()}), zeros({1})};

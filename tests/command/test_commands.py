@@ -151,6 +151,14 @@ def test_bench():
     assert (report["runs"], report["input_shapes"]) == (5, ["1x8x8x1"])
 
 
+def test_bench_times_new_shapes():
+    model = identity([1, -1, 3])
+    assert "new_shape_ms" not in json.loads(nnferry("bench", model, "--json"))
+    assert json.loads(nnferry("bench", model, "--vary-axis", "1", "--json"))["new_shape_ms"] > 0
+    assert "longer than 1" in nnferry("bench", model, "--vary-axis", "0", status=2)
+    assert "1x64x2" in nnferry("bench", model, "--vary-axis", "2", status=2)
+
+
 def test_profile():
     steps = json.loads(nnferry("bench", DIGITS, "--runs", "3", "--profile", "--json"))["steps"]
     assert steps[-1]["output"] == [1, 10]

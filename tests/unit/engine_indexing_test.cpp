@@ -111,5 +111,56 @@ TEST(Loops, CarriedValuesMaySwapAndGrow) {
   }
 }
 
+/// A cell that no layer matches, on a sequence and on a projection of a value from outside.
+TEST(Loops, InvariantWorkGoesInFront) {
+  for_float_graphs(12, [](RandomGraph& g) {
+    const int32_t steps = g.one_of({0, 1, 5});
+    const ValueId sequence = g.feed({5, 2, 3}), context = g.feed({2, 7}), limit = g.feed_tensor(Tensor::scalar(steps));
+    const ValueIds first{g.constant(Tensor::scalar(0)), g.feed({2, 4})};
+    const Conv dense{{}, g.one_of({Conv::OutputsFirst, Conv::OutputsLast})};
+    const bool entry_is_first = g.sometimes();
+    const ValueIds last = loop(g, g.binary(Less, first[0], limit), first, [&](const ValueIds& now) {
+      const ValueId entry = g.add(Gather{}, {sequence, now[0]}), count = with_number(g, Add, now[0], 1);
+      const ValueId both = concat(g, entry_is_first ? ValueIds{entry, now[1]} : ValueIds{now[1], entry}, 1);
+      const ValueId gate = g.unary(Unary::Sigmoid, g.conv(context, dense, 4));
+      const ValueId state = g.binary(Mul, g.conv(both, dense, 4), gate);
+      return Iteration{g.binary(Less, count, limit), {count, state}, {state}};
+    });
+    g.check(last, "; matrix");  // two products outside the loop, whose own steps no profile shows
+  });
+}
+
+TEST(Loops, WhatMayFailStaysInside) {
+  RandomGraph g(0, DataType::Float32);
+  const ValueId zero = g.feed_tensor(Tensor::scalar(0));
+  g.check(loop(g, zero, {zero},
+               [&](const ValueIds& now) {
+                 return Iteration{now[0], {g.binary(Add, now[0], g.binary(Div, zero, zero))}};
+               }),
+          "Loop");
+}
+
+TEST(Strings, MoveOnceThroughTwoOps) {
+  Builder b;
+  const ValueId words = b.input({"words"}, {{DataType::String}, {Dim::open()}});
+  const ValueId padded = concat(b, {words, b.constant(Tensor::of_strings({"", "x", ""}, {3}))}, 0);
+  const Engine engine(b.finish({{"y", slice_axis(b, padded, 0, 1, 4)}}));
+  const std::array inputs{Tensor::of_strings({"a", std::string(40, 'b')}, {2})};
+  EXPECT_TRUE(
+      std::ranges::equal(engine.run(inputs)[0].strings(), std::vector<std::string>{std::string(40, 'b'), "", "x"}));
+  EXPECT_EQ(engine.profile(inputs, 1).at(0).kernel, "plain Concat and Slice");
+}
+
+TEST(Programs, SizesFromTheDataGiveTheSameWhetherPlannedOrNot) {
+  Builder b;
+  const ValueId x = b.input({"x"}, {{DataType::Int32}, {3}});
+  const Engine engine(b.finish({{"y", with_number(b, Add, b.add(NonZero{}, {x}), 10)}}));
+  for (int run = 0; run < 20; ++run) {
+    const int32_t first = run % 7 == 6 ? 1 : 0;
+    const Tensor y = engine.run(std::array{Tensor::of<int32_t>({first, 0, 1})})[0];
+    EXPECT_EQ(to_vector<int64_t>(y), (first == 1 ? Shape{10, 12} : Shape{12}));
+  }
+}
+
 }  // namespace
 }  // namespace nnferry::testing

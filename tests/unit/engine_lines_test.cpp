@@ -1,6 +1,7 @@
 // The steps that work along lines, on every instruction set, against plain evaluation of the arithmetic as spelt.
 #include "engine_support.h"
 #include "ops/audio.h"
+#include "ops/fourier.h"
 #include "ops/idioms.h"
 
 namespace nnferry::testing {
@@ -159,6 +160,15 @@ TEST(Lines, TransposesJoinAcrossReshapes) {
     const ValueId x = turned(reshape(g, g.feed({24}), sizes()));
     g.check({g.unary(Unary::Neg, turned(reshape(g, x, sizes())))}, "Neg");
   });
+}
+
+TEST(Lines, OtherShortTransformsAreProducts) {
+  for (const Fourier op : {Fourier{400, false, true}, Fourier{64, true, true}, Fourier{30}, Fourier{16, true}}) {
+    RandomGraph g(0, DataType::Float32);
+    const ValueId x = op.real && !op.inverse ? g.feed({3, op.length}) : from_pairs(g, g.feed({3, op.input_size(), 2}));
+    const ValueId y = g.add(op, {x});
+    g.check({op.real && op.inverse ? y : to_pairs(g, y)}, "matrix");
+  }
 }
 
 TEST(Lines, Cepstra) {

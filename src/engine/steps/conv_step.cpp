@@ -94,13 +94,14 @@ void ConvStep::ChannelData::repeat(int64_t channels, int64_t times) {
 ConvStep::ChannelData ConvStep::channel_data(const Site& site,
                                              const std::function<int64_t(int64_t)>& correction) const {
   const Tensor given = site.constant(Conv::kBias);
-  const std::vector<double> bias = given ? to_vector<double>(given) : std::vector<double>(channels_);
   ChannelData data;
+  if (is_float_) {
+    data.floats = given ? to_vector<float>(given) : std::vector<float>(channels_);
+    data.repeat(channels_, merged_pixels_);
+    return data;
+  }
+  const std::vector<double> bias = given ? to_vector<double>(given) : std::vector<double>(channels_);
   for (int64_t c = 0; c < channels_; ++c) {
-    if (is_float_) {
-      data.floats.push_back(static_cast<float>(bias[c]));
-      continue;
-    }
     const std::vector<float>& scales = site.input(Conv::kWeights).quantization.scales;
     const float step = site.input().quantization.scales[0] * scales[scales.size() > 1 ? c : 0];
     const double steps = step > 0 ? std::clamp(std::nearbyint(bias[c] / step), -0x1p31, 0x1p31 - 1) : 0;

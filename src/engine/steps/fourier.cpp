@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "engine/selection.h"
+#include "engine/spectra.h"
 #include "kernels/fourier.h"
 #include "kernels/lines.h"
 #include "ops/audio.h"
@@ -134,12 +135,8 @@ StepPtr mfcc_step(const Site& site) {
 }
 
 StepPtr fourier_step(const Site& site) {
-  constexpr int64_t kLongest = 1 << 14;  // beyond, the signals of one vector leave the cache
   const auto* op = site.node.op.as<Fourier>();
-  if (op == nullptr || !op->real || op->inverse || site.input().dtype != DataType::Float32 || op->length < 2 ||
-      op->length > kLongest || !std::has_single_bit(static_cast<uint64_t>(op->length))) {
-    return nullptr;
-  }
+  if (op == nullptr || !has_fourier_kernel(*op) || site.input().dtype != DataType::Float32) return nullptr;
   return std::make_unique<FourierStep>(site, op->length);
 }
 

@@ -70,7 +70,8 @@ void multiply_strided(const StridedProduct& p) {
 }
 
 void transpose_floats(const Transposition& t) {
-  transpose({.from = reinterpret_cast<const std::byte*>(t.from), .to = reinterpret_cast<std::byte*>(t.to), .rows = t.rows, .bytes = 4 * t.columns, .from_row = 4 * t.from_row, .to_row = 4 * t.to_row});
+  transpose({reinterpret_cast<const std::byte*>(t.from), 4 * t.from_row, reinterpret_cast<std::byte*>(t.to),
+             4 * t.to_row, t.rows, 4 * t.columns});
 }
 
 }  // namespace nnferry::kernels::NNFERRY_ISA

@@ -1,0 +1,48 @@
+#include "engine/text.h"
+
+#include <cstring>
+
+#include "graph/ids.h"
+#include "ops/gather.h"
+
+namespace nnferry {
+namespace {
+
+/// `second` on the result of `first`. Operands: those of the first, then the others of the second.
+struct Moves {
+  Op first, second;
+  int first_operands;
+
+  std::string name() const { return first.name() + " and " + second.name(); }
+
+  Type infer(const Operands& in) const {
+    Value between;
+    std::vector<const Value*> early, late{&between};
+    for (int k = 0; k < in.size(); ++k)
+      (k < first_operands ? early : late).push_back(in.has(k) ? &in.value(k) : nullptr);
+    between.type = first.infer(Operands(early));
+    return second.infer(Operands(late));
+  }
+
+  void evaluate(Inputs in, const Tensor& out) const {
+    std::vector<Tensor> late{first.evaluate(in.first(first_operands))};
+    late.insert(late.end(), in.begin() + first_operands, in.end());
+    std::memcpy(out.buffer().data(), second.evaluate(late).buffer().data(), out.buffer().size());
+  }
+};
+
+bool moves_text(const Rewriter& r, const Node& node) {
+  return r.type(node.output()).dtype == DataType::String &&
+         (node.op.moves_elements() || node.op.is<Gather, GatherNd>());
+}
+
+}  // namespace
+
+ValueId join_text_moves(Rewriter& r, const Node& node) {
+  const Node* first = moves_text(r, node) && r.has_one_use(node.inputs[0]) ? r.producer(node.inputs[0]) : nullptr;
+  if (first == nullptr || !moves_text(r, *first)) return kNone;
+  return r.add(Moves{first->op, node.op, static_cast<int>(first->inputs.size())},
+               joined(first->inputs, {node.inputs.begin() + 1, node.inputs.end()}));
+}
+
+}  // namespace nnferry
