@@ -5,15 +5,19 @@
 #include <filesystem>
 #include <functional>
 
-#include "nnferry/export.h"
+#include "nnferry/buffer.h"
 
 namespace nnferry {
 
 /// While it lives, `before_read` is told of each file that the library is about to read on this thread, such as a
 /// model's external weights. It may throw to forbid the read. Watches nest, and the innermost is told first.
+/// `after_read` is then shown the bytes, which it may keep without a copy.
 class NNFERRY_API FileWatch {
  public:
-  explicit FileWatch(std::function<void(const std::filesystem::path&)> before_read);
+  using BeforeRead = std::function<void(const std::filesystem::path&)>;
+  using AfterRead = std::function<void(const std::filesystem::path&, const Buffer&)>;
+
+  explicit FileWatch(BeforeRead before_read, AfterRead after_read = {});
   FileWatch(const FileWatch&) = delete;
   FileWatch& operator=(const FileWatch&) = delete;
   ~FileWatch();
@@ -21,8 +25,10 @@ class NNFERRY_API FileWatch {
  private:
   friend class Buffer;
   static void announce(const std::filesystem::path& path);
+  static void show(const std::filesystem::path& path, const Buffer& bytes);
 
-  std::function<void(const std::filesystem::path&)> before_read_;
+  BeforeRead before_read_;
+  AfterRead after_read_;
   FileWatch* outer_;
 };
 

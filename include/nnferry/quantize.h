@@ -100,4 +100,7 @@ class NNFERRY_API AccuracyLost : public Mismatch {
 /// Throws AccuracyLost rather than return a model whose results are destroyed.
 NNFERRY_API QuantizedModel quantize(const Model& model, const QuantizeOptions& options);
 
+/// The inputs of a float model, as a form of it takes them whose own may be quantised.
+NNFERRY_API std::vector<Tensor> inputs_for(const Model& model, std::vector<Tensor> inputs);
+
 }  // namespace nnferry

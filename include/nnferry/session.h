@@ -64,6 +64,10 @@ class NNFERRY_API Session {
 
   /// Puts the state back to what it was before the first run. A run that fails leaves it as it was.
   void reset() const;
+  /// A copy of the state, which is empty before the first run. `restore` gives it to a session of the same model and
+  /// options in the same release.
+  NamedTensors state() const;
+  void restore(const NamedTensors& state) const;
 
   /// The median time of each step over some runs.
   std::vector<StepProfile> profile(std::span<const Tensor> inputs, int runs) const;
@@ -72,6 +76,9 @@ class NNFERRY_API Session {
   struct Impl;
   std::shared_ptr<const Impl> impl_;
 };
+
+/// Inputs in the model's order, with the file's own values for those that are left out.
+NNFERRY_API std::vector<Tensor> order_inputs(const Model& model, const NamedTensors& inputs);
 
 /// The results of a run, keyed by the names of the model's outputs.
 NNFERRY_API NamedTensors name_outputs(const Model& model, const std::vector<Tensor>& outputs);

@@ -113,4 +113,12 @@ QuantizedModel quantize(const Model& model, const QuantizeOptions& options) {
   return {Model(derived), std::move(outcome.report)};
 }
 
+std::vector<Tensor> inputs_for(const Model& model, std::vector<Tensor> inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const TensorInfo& input = model.inputs()[i];
+    if (inputs[i].dtype() != input.dtype) inputs[i] = inputs[i].converted(input.dtype, input.quantization);
+  }
+  return inputs;
+}
+
 }  // namespace nnferry

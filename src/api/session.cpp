@@ -54,13 +54,23 @@ struct Session::Impl {
     return engine->run(inputs, &state_);
   }
 
-  void reset() const {
+  NamedTensors state() const {
     const std::scoped_lock lock(state_mutex_);
-    state_.clear();
+    return cloned(state_);
+  }
+
+  void restore(const NamedTensors& state) const {
+    const std::scoped_lock lock(state_mutex_);
+    state_ = cloned(state);
   }
 
  private:
   static constexpr size_t kEnginesKept = 8;
+
+  static NamedTensors cloned(NamedTensors tensors) {
+    for (auto& [name, tensor] : tensors) tensor = tensor.cloned();
+    return tensors;
+  }
 
   std::shared_ptr<const Engine> make_engine(Graph graph) const {
     return std::make_shared<Engine>(rewrite(std::move(graph), simplification_rules()), options_);
@@ -76,7 +86,9 @@ struct Session::Impl {
 
 Session::Session(const Model& model, const SessionOptions& options) : impl_(std::make_shared<Impl>(model, options)) {}
 
-void Session::reset() const { impl_->reset(); }
+void Session::reset() const { impl_->restore({}); }
+NamedTensors Session::state() const { return impl_->state(); }
+void Session::restore(const NamedTensors& state) const { impl_->restore(state); }
 
 const Model& Session::model() const { return impl_->model; }
 
@@ -89,14 +101,18 @@ std::vector<Tensor> Session::run_afresh(std::span<const Tensor> inputs) const {
 }
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
-  InputSlots slots(model());
-  for (const auto& [name, tensor] : inputs) slots.fill(model().input_index(name), tensor);
-  return name_outputs(model(), run(slots.all()));
+  return name_outputs(model(), run(order_inputs(model(), inputs)));
 }
 
 std::vector<StepProfile> Session::profile(std::span<const Tensor> inputs, int runs) const {
   require(runs > 0, "a profile needs at least one run, not {}", runs);
   return at_place(model().impl().place, [&] { return impl_->engine_for(inputs)->profile(inputs, runs); });
+}
+
+std::vector<Tensor> order_inputs(const Model& model, const NamedTensors& inputs) {
+  InputSlots slots(model);
+  for (const auto& [name, tensor] : inputs) slots.fill(model.input_index(name), tensor);
+  return slots.all();
 }
 
 NamedTensors name_outputs(const Model& model, const std::vector<Tensor>& outputs) {

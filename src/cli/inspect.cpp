@@ -9,22 +9,6 @@
 namespace nnferry::cli {
 namespace {
 
-Json ports_as_json(const Model& model, const std::vector<TensorInfo>& ports) {
-  Json list = Json::array();
-  for (const TensorInfo& port : ports) {
-    Json shape = port.shape ? Json::array() : Json();
-    for (const int64_t size : port.shape.value_or(Shape())) shape.push_back(size == kOpen ? Json() : Json(size));
-    Json quantization;
-    if (const Quantization& q = port.quantization; !q.empty()) {
-      quantization = {{"scales", q.scales}, {"zero_points", q.zero_points}, {"axis", q.axis}};
-    }
-    list.push_back(
-        {{"name", port.name}, {"dtype", to_string(port.dtype)}, {"shape", shape}, {"quantization", quantization}});
-    list.back().update(to_json(model.facts_of(port)));
-  }
-  return list;
-}
-
 std::string describe(const Quantization& q) {
   if (q.empty()) return "";
   if (q.per_channel()) return fmt::format("{} scales along axis {}", q.scales.size(), q.axis);
@@ -41,34 +25,16 @@ void print_ports(std::string_view heading, const Model& model, const std::vector
   print_table(rows, "lllll");
 }
 
-std::vector<std::string> unsupported_operators(const Model& model) {
-  std::map<std::string, int> counts = model.operator_counts();
-  for (const OperatorInfo& known : supported_operators()) {
-    if (known.read && known.format == model.format()) counts.erase(known.name);
-  }
-  std::vector<std::string> names;
-  for (const auto& [name, count] : counts) names.push_back(name);
-  return names;
-}
-
 }  // namespace
 
 Status inspect(const Arguments& arguments) {
   const Model model = arguments.load(arguments.model);
-  const std::vector<std::string> unsupported = unsupported_operators(model), signatures = model.signatures();
-  const bool runs = model.obstacle().empty();
   if (arguments.json) {
-    Json report{{"format", model.format()},
-                {"inputs", ports_as_json(model, model.inputs())},
-                {"outputs", ports_as_json(model, model.outputs())},
-                {"operators", model.operator_counts()},
-                {"unsupported_operators", unsupported},
-                {"signatures", signatures},
-                {"obstacle", runs ? Json() : Json(model.obstacle())}};
-    report.update(to_json(model.facts()));
-    print_json(report);
+    print_json(to_json(nnferry::describe(model)));
     return Status::Done;
   }
+  const std::vector<std::string> unsupported = unsupported_operators(model), signatures = model.signatures();
+  const bool runs = model.obstacle().empty();
   fmt::print("format: {}\n", model.format());
   if (!signatures.empty()) fmt::print("signatures: {}\n", harmless(fmt::format("{}", fmt::join(signatures, ", "))));
   print_ports("inputs", model, model.inputs());

@@ -75,12 +75,4 @@ std::optional<QuantizedModel> quantize_as_asked(const Model& model, const Argume
   return quantize_and_report(model, std::move(options));
 }
 
-std::vector<Tensor> inputs_for(const Model& model, std::vector<Tensor> inputs) {
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const TensorInfo& input = model.inputs()[i];
-    if (inputs[i].dtype() != input.dtype) inputs[i] = inputs[i].converted(input.dtype, input.quantization);
-  }
-  return inputs;
-}
-
 }  // namespace nnferry::cli

@@ -21,7 +21,4 @@ QuantizedModel quantize_and_report(const Model& model, QuantizeOptions options);
 /// The same, for the flags of `convert`. Nothing without --quantize.
 std::optional<QuantizedModel> quantize_as_asked(const Model& model, const Arguments& arguments);
 
-/// The inputs of a float model, as a form of it takes them whose own may be quantised.
-std::vector<Tensor> inputs_for(const Model& model, std::vector<Tensor> inputs);
-
 }  // namespace nnferry::cli

@@ -29,6 +29,7 @@ struct Engine::Impl {
     for (size_t i = 0; i < first_state.size(); ++i) {
       const auto known = state.find(variable_name(i));
       all.push_back(known != state.end() ? known->second : first_state[i]);
+      require(all.back().dtype() == first_state[i].dtype(), "the state is that of another model");
     }
     return all;
   }

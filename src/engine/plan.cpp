@@ -5,12 +5,15 @@
 
 #include "engine/selection.h"
 #include "graph/limits.h"
+#include "nnferry/cancel.h"
 
 namespace nnferry {
 namespace {
 
 /// Outputs up to this size share one allocation. A streaming model has dozens.
 constexpr int64_t kSmallOutput = 4096;
+/// A plan with no more working memory than this is over too soon to be cancelled.
+constexpr int64_t kSmallArena = 1 << 16;
 
 uint64_t next_serial() {
   static std::atomic<uint64_t> last = 0;
@@ -125,6 +128,7 @@ void Plan::Runner::run(Inputs inputs, Inputs outputs, double* seconds) const {
   };
   const Frame frame{workspace_->addresses[0].data(), private_memory};
   for (const Stage& stage : plan_.stages_) {
+    if (plan_.arena_bytes_ > kSmallArena) CancelWatch::poll();
     // Most steps of a small model take less time than handing them out would.
     if (const Step& step = *stage.steps()[0]; stage.parts() == 1 && stage.steps().size() == 1 && seconds == nullptr) {
       step.run(frame, {0, step.rows}, {0, step.slices});

@@ -6,6 +6,7 @@
 #include "formats/lowering.h"
 #include "formats/variable_operands.h"
 #include "graph/limits.h"
+#include "nnferry/cancel.h"
 #include "ops/carried.h"
 #include "ops/shape.h"
 
@@ -97,6 +98,7 @@ class Lowering {
 
  private:
   void translate(Scope& scope, const Node& node) {
+    CancelWatch::poll();
     const Reader* reader = format_.reader(node.op.name());
     const auto has_unknown_rank = [&](ValueId id) {
       return id != kNone && of_unknown_rank_.contains(scope.mapped[id]);

@@ -50,13 +50,21 @@ Buffer allocate_huge(size_t size) {
 
 size_t allocated_bytes() { return owned_bytes.load(std::memory_order_relaxed); }
 
-FileWatch::FileWatch(std::function<void(const std::filesystem::path&)> before_read)
-    : before_read_(std::move(before_read)), outer_(std::exchange(innermost_watch, this)) {}
+FileWatch::FileWatch(BeforeRead before_read, AfterRead after_read)
+    : before_read_(std::move(before_read)),
+      after_read_(std::move(after_read)),
+      outer_(std::exchange(innermost_watch, this)) {}
 
 FileWatch::~FileWatch() { innermost_watch = outer_; }
 
 void FileWatch::announce(const std::filesystem::path& path) {
   for (const FileWatch* watch = innermost_watch; watch != nullptr; watch = watch->outer_) watch->before_read_(path);
+}
+
+void FileWatch::show(const std::filesystem::path& path, const Buffer& bytes) {
+  for (const FileWatch* watch = innermost_watch; watch != nullptr; watch = watch->outer_) {
+    if (watch->after_read_) watch->after_read_(path, bytes);
+  }
 }
 
 Buffer::Buffer(void* data, size_t size, const std::shared_ptr<void>& owner)
@@ -97,6 +105,7 @@ Buffer Buffer::read(const std::filesystem::path& path) {
   if (!file) fail("{}: {}", path, std::generic_category().message(errno));
   Buffer buffer = allocate(size);
   require(std::fread(buffer.data(), 1, size, file.get()) == size, "{}: the file changed while it was read", path);
+  FileWatch::show(path, buffer);
   return buffer;
 }
 

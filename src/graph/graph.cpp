@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "nnferry/cancel.h"
+
 namespace nnferry {
 
 ValueId Graph::add_value(Value value) {
@@ -119,6 +121,7 @@ std::vector<Tensor> evaluate(const Graph& graph, Inputs inputs) {
     return id == kNone ? Tensor() : --uses[id] == 0 ? std::move(tensors[id]) : tensors[id];
   };
   for (const Node& node : graph.nodes) {
+    CancelWatch::poll();
     std::vector<Tensor> operands;
     for (const ValueId id : node.inputs) operands.push_back(take(id));
     try {

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <cstring>
 
+#include "nnferry/cancel.h"
+
 namespace nnferry {
 namespace {
 
@@ -144,6 +146,7 @@ std::vector<Tensor> Loop::run(Inputs in, const std::function<Inputs(Inputs)>& it
   std::vector<Tensor> values(in.begin() + 1, in.end());
   std::vector<Stack> stacks(stacked());
   for (bool go_on = holds(in[0]); go_on;) {
+    CancelWatch::poll();
     require(!Deadline::passed(), "it has looped for over {} seconds; if it does end, raise --max-loop-seconds",
             seconds);
     const Inputs next = iterate(values);

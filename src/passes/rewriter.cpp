@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "nnferry/cancel.h"
 #include "ops/control.h"
 #include "ops/movement.h"
 
@@ -68,6 +69,7 @@ Graph Rewriter::run(Graph source, const Rules& rules) {
     state(id).successor = first;
   };
   for (Node& node : source.nodes) {
+    CancelWatch::poll();
     for (ValueId& id : node.inputs) translate(id);
     const auto first_new = static_cast<ValueId>(graph_.values.size());
     set_name(node.name);

@@ -108,8 +108,11 @@ TEST(GraphDef, StateLastsUntilItIsReset) {
   const auto run = [&] { return to_vector<float>(session.run(std::vector{Tensor::of<float>({1, 2})})[0]); };
   EXPECT_THAT(run(), ElementsAre(-6, -7));
   EXPECT_THAT(run(), ElementsAre(-7, -9));
+  const NamedTensors saved = session.state();
   session.reset();
   EXPECT_THAT(run(), ElementsAre(-6, -7));
+  session.restore(saved);
+  EXPECT_THAT(run(), ElementsAre(-8, -11));
 }
 
 TEST(GraphDef, LastListedElementRepeats) {
