@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import avx2, c_api, chart, conversion, converters, corpus, inference, interfaces, precision
+from bench import avx2, c_api, chart, conversion, converters, corpus, inference, interfaces, precision, python
 from bench.command import ROOT, Failure
 from bench.contest import Rules
 
@@ -53,6 +53,7 @@ def main() -> None:
         "--converters", action="store_true", help="judge conversions beside onnx2tf, tf2onnx and tflite_convert"
     )
     job.add_argument("--interfaces", action="store_true", help="time the same run from C++, the C API and PHP")
+    job.add_argument("--python", action="store_true", help="time the Python package: its import, runs and threads")
     job.add_argument("--c-api", action="store_true", help="race libtensorflow against TensorFlow's own")
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the other converters' files and times there, and reuse them"
@@ -64,7 +65,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speed-ups over other runtimes")
     options = parser.parse_intermixed_args()
     if (options.threads or options.chart) and (
-        options.convert or options.converters or options.interfaces or options.c_api
+        options.convert or options.converters or options.interfaces or options.python or options.c_api
     ):
         parser.error("--threads and --chart are for races against other runtimes")
     if options.picture and not options.picture.is_file():
@@ -82,6 +83,8 @@ def main() -> None:
             complete = c_api.race(entries, options.rounds)
         elif options.interfaces:
             complete = interfaces.race(entries, rules)
+        elif options.python:
+            complete = python.race(entries, rules)
         elif options.convert:
             complete = conversion.race([entry.path for entry in entries if entry.path.suffix == ".pb"], options.rounds)
         else:

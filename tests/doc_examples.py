@@ -45,3 +45,11 @@ def build_with_pkg_config(page, language, prefix):
     flags = f"-Wall -Werror -Wl,-rpath,{shlex.quote(str(found.parent))}"
     output_of("sh", "-c", f"export PKG_CONFIG_PATH={shlex.quote(str(found))}; {line} {flags}")
     return Path("example").resolve(), promised(code)
+
+
+def python_examples(with_ray):
+    """Those of python.md that need Ray, or the others, as one program; and the lines that it should print."""
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.MULTILINE | re.DOTALL)
+    code = "".join(block for block in blocks if ("import ray" in block) == with_ray)
+    assert "# prints" in code
+    return code, re.findall(r"# prints (.*)", code)

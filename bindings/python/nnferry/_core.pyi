@@ -1,0 +1,97 @@
+import pathlib
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
+from typing import Any
+
+from nnferry._options import Array, Path
+
+version: str
+
+class Error(Exception): ...
+class Unsupported(Error): ...
+class Mismatch(Error): ...
+
+class Layout(Enum):
+    from_shape = 0
+    nhwc = 1
+    nchw = 2
+
+class Rounding(Enum):
+    nearest = 0
+    reference = 1
+
+class Precision(Enum):
+    float32 = 0
+    bf16 = 1
+
+class LoadOptions:
+    def __init__(
+        self,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        shapes: Mapping[str, Sequence[int]],
+        signature: str,
+        expose_state: bool,
+        guess_fused: bool,
+        /,
+    ) -> None: ...
+
+class PictureOptions:
+    def __init__(
+        self, range: Sequence[float] | None, mean: Sequence[float], std: Sequence[float], layout: Layout, /
+    ) -> None: ...
+
+class CompareOptions:
+    def __init__(self, model: Model, source: Model, data: object, threads: int) -> None: ...
+
+class ConvertOptions:
+    def __init__(
+        self, format: str, verify: bool, check: CompareOptions, opset: int | None, external_data: bool, runtime: str
+    ) -> None: ...
+
+class Buffer:
+    def __bytes__(self) -> bytes: ...
+
+class Model:
+    @staticmethod
+    def load(path: Path, options: LoadOptions, /) -> tuple[Model, list[tuple[pathlib.Path, Buffer]]]: ...
+    @staticmethod
+    def from_bytes(file: bytes, options: LoadOptions, /) -> Model: ...
+    def describe(self) -> dict[str, Any]: ...
+    def input_names(self) -> list[str]: ...
+    def size_names(self, port: str, /) -> list[str]: ...
+    def guesses(self) -> list[str]: ...
+    def read_inputs(self, files: Sequence[Path], pictures: PictureOptions, sample_rate: int, /) -> list[Array]: ...
+    def with_layout(self, layout: Layout, /) -> Model: ...
+
+class Session:
+    def __init__(
+        self, model: Model, threads: int, max_loop_seconds: float, rounding: Rounding, precision: Precision, /
+    ) -> None: ...
+    def run(self, inputs: Mapping[str, Any] | Sequence[Any] | Array) -> dict[str, Array]:
+        """Runs the model on a dict of arrays by input name, a list in the model's order, or its only input.
+
+        Returns new arrays by output name, in the model's own types: quantised ones are integers.
+        """
+    def _state(self) -> dict[str, tuple[int, Array]]: ...
+    def _restore(self, state: dict[str, tuple[int, Array]], /) -> None: ...
+
+class Samples:
+    @staticmethod
+    def in_files(path: Path, model: Model, pictures: PictureOptions, sample_rate: int, /) -> Samples: ...
+
+class QuantizationReport:
+    def describe(self) -> dict[str, Any]: ...
+
+def quantize(
+    model: Model,
+    kind: str,
+    samples: Samples | Iterator[object] | None,
+    io_type: str,
+    max_error: float | None,
+    threads: int,
+) -> tuple[Model | str, QuantizationReport]: ...
+def describe_tflite_tensors(file: bytes, /) -> dict[str, Any]: ...
+def describe_onnx_header(file: bytes, /) -> dict[str, Any]: ...
+def convert(model: Model, output: Path, options: ConvertOptions, /) -> dict[str, Any]: ...
+def compare(first: Model, second: Model, options: CompareOptions, /) -> dict[str, Any]: ...
