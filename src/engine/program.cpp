@@ -52,6 +52,12 @@ struct Level {
   std::vector<const Node*> barriers;
 };
 
+/// Messages name nodes. Much of planning for a new shape is copying the graph and freeing an old one.
+Graph without_value_names(Graph graph) {
+  for (Value& value : graph.values) std::string().swap(value.name);
+  return graph;
+}
+
 bool has_shapes(Inputs tensors, const std::vector<Shape>& shapes) {
   return std::ranges::equal(shapes, tensors, {}, {}, &Tensor::shape);
 }
@@ -224,6 +230,9 @@ std::vector<StepProfile> Program::describe() const {
   return steps;
 }
 
+Programs::Programs(Graph graph, Resources& resources)
+    : graph_(without_value_names(std::move(graph))), resources_(resources) {}
+
 std::shared_ptr<const Program> Programs::for_inputs(Inputs inputs) {
   const std::lock_guard lock(mutex_);
   const auto known = find(inputs);
@@ -258,7 +267,8 @@ std::shared_ptr<const Program> Programs::add(Inputs inputs) {
   Graph fixed = all_static(graph_, values_of(graph_.inputs))
                     ? graph_
                     : specialize(graph_, shapes, cleanup_rules() + padding_rules() + kernel_rules());
-  entries_.push_front({std::move(shapes), std::make_shared<Program>(std::move(fixed), resources_)});
+  entries_.push_front(
+      {std::move(shapes), std::make_shared<Program>(without_value_names(std::move(fixed)), resources_)});
   if (entries_.size() > kProgramsKept) entries_.pop_back();
   return entries_.front().program;
 }

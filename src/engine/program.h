@@ -37,7 +37,7 @@ class Program {
 /// The latest programs of a graph, by the shapes of its inputs.
 class Programs {
  public:
-  Programs(Graph graph, Resources& resources) : graph_(std::move(graph)), resources_(resources) {}
+  Programs(Graph graph, Resources& resources);
 
   const Graph& graph() const { return graph_; }
   std::shared_ptr<const Program> for_inputs(Inputs inputs);

@@ -11,7 +11,7 @@ namespace {
 /// `second` on the result of `first`. Operands: those of the first, then the others of the second.
 struct Moves {
   Op first, second;
-  int first_operands;
+  int first_operands, depth;
 
   std::string name() const { return first.name() + " and " + second.name(); }
 
@@ -33,15 +33,18 @@ struct Moves {
 
 bool moves_text(const Rewriter& r, const Node& node) {
   return r.type(node.output()).dtype == DataType::String &&
-         (node.op.moves_elements() || node.op.is<Gather, GatherNd>());
+         (node.op.moves_elements() || node.op.is<Gather, GatherNd, Moves>());
 }
 
 }  // namespace
 
 ValueId join_text_moves(Rewriter& r, const Node& node) {
   const Node* first = moves_text(r, node) && r.has_one_use(node.inputs[0]) ? r.producer(node.inputs[0]) : nullptr;
-  if (first == nullptr || !moves_text(r, *first)) return kNone;
-  return r.add(Moves{first->op, node.op, static_cast<int>(first->inputs.size())},
+  if (first == nullptr || !moves_text(r, *first) || node.op.is<Moves>()) return kNone;
+  constexpr int kDeepest = 8;
+  const int depth = first->op.is<Moves>() ? first->op.as<Moves>()->depth + 1 : 1;
+  if (depth > kDeepest) return kNone;
+  return r.add(Moves{first->op, node.op, static_cast<int>(first->inputs.size()), depth},
                joined(first->inputs, {node.inputs.begin() + 1, node.inputs.end()}));
 }
 

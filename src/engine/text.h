@@ -4,7 +4,7 @@
 
 namespace nnferry {
 
-/// Joins two ops that move strings into one, which then moves their codes twice and the strings once.
+/// Joins ops that move strings into one, which moves their codes through all of them and the strings only once.
 ValueId join_text_moves(Rewriter& r, const Node& node);
 
 }  // namespace nnferry

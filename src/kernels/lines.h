@@ -79,7 +79,7 @@ struct LineKernels {
   void (*find_extreme)(const float* in, Lines, bool greatest, int32_t* out);
   void (*find_extreme_byte)(const uint8_t* in, Lines, bool greatest, int32_t* out);
 
-  /// `exponent` is that of Power, from -16 to 16 and no whole number.
+  /// `exponent` is that of Power, from -16 to 16, and positive if it is a whole number.
   void (*map)(const float* in, int64_t size, Function, float exponent, float* out);
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <variant>
 
 #include "ops/elementwise.h"
@@ -50,7 +51,8 @@ class ElementMap {
   std::array<DataType, 3> operand_types_{};
   DataType result_type_, computed_in_;
   int64_t result_bytes_;
-  std::array<Axis, kMaxRank> axes_;  ///< Innermost first, as few and as long as can be.
+  /// Innermost first, as few and as long as can be. Each at least doubles the count.
+  std::array<Axis, std::bit_width(uint64_t{kMaxCount})> axes_;
   int axis_count_ = 0;
 };
 

@@ -140,15 +140,15 @@ TEST(Loops, WhatMayFailStaysInside) {
           "Loop");
 }
 
-TEST(Strings, MoveOnceThroughTwoOps) {
+TEST(Strings, MoveOnceThroughSeveralOps) {
   Builder b;
   const ValueId words = b.input({"words"}, {{DataType::String}, {Dim::open()}});
-  const ValueId padded = concat(b, {words, b.constant(Tensor::of_strings({"", "x", ""}, {3}))}, 0);
+  const ValueId padded = concat(b, {reverse(b, words, {0}), b.constant(Tensor::of_strings({"", "x", ""}, {3}))}, 0);
   const Engine engine(b.finish({{"y", slice_axis(b, padded, 0, 1, 4)}}));
-  const std::array inputs{Tensor::of_strings({"a", std::string(40, 'b')}, {2})};
+  const std::array inputs{Tensor::of_strings({std::string(40, 'b'), "a"}, {2})};
   EXPECT_TRUE(
       std::ranges::equal(engine.run(inputs)[0].strings(), std::vector<std::string>{std::string(40, 'b'), "", "x"}));
-  EXPECT_EQ(engine.profile(inputs, 1).at(0).kernel, "plain Concat and Slice");
+  EXPECT_EQ(engine.profile(inputs, 1).at(0).kernel, "plain Slice and Concat and Slice");
 }
 
 TEST(Programs, SizesFromTheDataGiveTheSameWhetherPlannedOrNot) {

@@ -3,6 +3,7 @@
 #include "ops/audio.h"
 #include "ops/fourier.h"
 #include "ops/idioms.h"
+#include "ops/shape.h"
 
 namespace nnferry::testing {
 namespace {
@@ -77,7 +78,7 @@ TEST(Lines, FunctionsHoldOverTheWholeRange) {
                                  Unary::Softplus, Unary::GeluTanh}) {
     check_each(numbers, [&](Builder& b, ValueId x) { return b.unary(kind, x); });
   }
-  for (const double exponent : {0.3, 0.5, -0.75, 1.2, 15.5})
+  for (const double exponent : {0.3, 0.5, -0.75, 1.2, 3.0, 15.5})
     check_each(numbers, [&](Builder& b, ValueId x) { return with_number(b, Pow, x, exponent); });
 }
 
@@ -147,6 +148,24 @@ TEST(Lines, AttentionInEverySpelling) {
     const ValueId y = g.add(MatMul{}, {x, v});
     g.check({g.sometimes() ? y : transpose(g, y, g.sometimes() ? Shape{2, 0, 3, 1} : Shape{0, 2, 1, 3})}, "attention");
   });
+}
+
+TEST(Lines, AttentionOverAnOpenLength) {
+  Builder b;
+  const ValueId x = b.input({"x"}, {{DataType::Float32}, {1, Dim::open(), 3, 8}});
+  const ValueId heads = transpose(b, x, {0, 2, 1, 3});
+  const ValueId turned = transpose(b, reshape(b, heads, {3, -1, 8}), {0, 2, 1});
+  const ValueId keys = b.add(Reshape{}, {turned, concat(b, {b.ints({1, 3, 8}), size_of(b, x, 1)}, 0)});
+  const ValueId y = b.add(MatMul{}, {b.add(Softmax{}, {b.add(MatMul{}, {heads, keys})}), heads});
+  const Graph graph = b.finish({{"y", transpose(b, y, {0, 2, 1, 3})}});
+  const Engine engine(graph);
+  for (const int length : {40, 1, 70, 40}) {
+    const std::array inputs{RandomGraph(length, DataType::Float32).tensor({1, length, 3, 8}, {DataType::Float32})};
+    const std::vector<float> got = to_vector<float>(engine.run(inputs)[0]),
+                             wanted = to_vector<float>(evaluate(graph, inputs)[0]);
+    EXPECT_TRUE(std::ranges::equal(got, wanted, [](float p, float q) { return std::abs(p - q) < 1e-5; })) << length;
+    EXPECT_EQ(engine.profile(inputs, 1).size(), 1);
+  }
 }
 
 TEST(Lines, TransposesJoinAcrossReshapes) {

@@ -197,8 +197,8 @@ StepPtr function_step(const Site& site) {
   float exponent = 0;
   if (op.is<Binary>() && op.as<Binary>()->kind == Binary::Pow && site.input().dims == site.output().dims) {
     exponent = static_cast<float>(site.graph.values[site.node.inputs[1]].uniform_value().value_or(0));
-    // Whole powers of whole numbers must come out whole, as they do in plain evaluation.
-    if (exponent != std::trunc(exponent) && std::abs(exponent) <= 16) function = kernels::Function::Power;
+    if ((exponent > 0 || exponent != std::trunc(exponent)) && std::abs(exponent) <= 16)
+      function = kernels::Function::Power;
   }
   if (!function) return nullptr;
   const auto call = [k = site.kernels.lines, which = *function, exponent](const float* from, int64_t count, float* to) {

@@ -60,11 +60,18 @@ void map_function(const float* in, int64_t size, Function function, float expone
       });
     case Function::Power: break;
   }
+  if (const auto times = static_cast<int>(exponent); static_cast<float>(times) == exponent) {
+    return map([times](Floats x) {
+      Floats y = x;
+      for (int i = 1; i < times; ++i) y *= x;
+      return y;
+    });
+  }
   const Floats high = hn::And(splat(exponent), hn::BitCast(kFloat, hn::Set(kInt, ~0xfff))),
                low = splat(exponent) - high;
   const Floats of_zero = splat(exponent > 0 ? 0 : kInfinity), of_infinity = splat(exponent > 0 ? kInfinity : 0);
   map([&](Floats x) {
-    Floats y = power_of_size(x, high, low);
+    Floats y = exponent == 0.5f ? hn::Sqrt(x) : power_of_size(x, high, low);  // roots of squares are exact
     y = hn::IfThenElse(hn::Lt(x, zero), splat(__builtin_nanf("")), y);
     y = hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0x1p-126f)), of_zero, y);
     y = hn::IfThenElse(hn::Eq(hn::Abs(x), splat(kInfinity)), of_infinity, y);
