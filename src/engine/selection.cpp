@@ -13,9 +13,9 @@ namespace {
 StepPtr best_step(const Site& site) {
   const auto is_empty = [&](ValueId id) { return id != kNone && site.graph.type(id).count() == 0; };
   if (std::ranges::any_of(site.node.inputs, is_empty)) return plain_step(site);
-  for (const auto make :
-       {depthwise_step, winograd_step, sparse_step, matrix_step, matmul_step, attention_step, line_step, pool_step, resize_step,
-        binary_step, map_step, recurrent_step, fourier_step, mfcc_step, index_step, scalar_step, copy_step}) {
+  for (const auto make : {depthwise_step, winograd_step, sparse_step, matrix_step, matmul_step, attention_step,
+                          line_step, pool_step, resize_step, binary_step, map_step, recurrent_step, fourier_step,
+                          mfcc_step, index_step, scalar_step, copy_step}) {
     if (StepPtr step = make(site)) return step;
   }
   return plain_step(site);
