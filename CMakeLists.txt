@@ -9,6 +9,7 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/kernels.cmake)
 include(cmake/schemas.cmake)
+include(cmake/report.cmake)
 
 # The library's code is compiled once, for the shared library, the static command and the unit tests.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)

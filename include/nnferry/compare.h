@@ -31,12 +31,13 @@ struct Difference {
   /// The share of the rows along the last axis in which both have their greatest value at one place. None unless the
   /// output has rows of scores.
   std::optional<double> top1_agreement = {};
+  std::string counterpart = {};  ///< The name of the output on the second side.
 
   bool within_bound() const { return error <= bound; }
 };
 
 /// An operator and one of its results, in the words of the model's file. In a recording there is only the tensor.
-struct Site {
+struct GraphSite {
   int node = -1;              ///< The place among the operators of the top-level graph, or -1.
   std::string operator_name;  ///< Such as "CONV_2D".
   std::string node_name, tensor;
@@ -45,7 +46,7 @@ struct Site {
 
 /// A tensor that both sides have.
 struct LayerDifference {
-  Site first, second;
+  GraphSite first, second;
   bool matched_by_name = false;  ///< Otherwise by shape and value.
   /// Relative errors: as each side runs by itself, and as left when the operators before it are given the same
   /// operands on both sides. The second is what this layer adds.
@@ -54,12 +55,12 @@ struct LayerDifference {
   bool parts = false;  ///< Whether its own error is more than rounding explains.
 };
 
-/// Where a difference in the outputs comes from.
+/// Where two sides begin to compute different things.
 struct Parting {
   /// The operator to look at, on each side.
-  Site first, second;
+  GraphSite first, second;
   /// All operators between the last tensors that agree and the first that does not, in the order in which they run.
-  std::vector<Site> first_suspects, second_suspects;
+  std::vector<GraphSite> first_suspects, second_suspects;
   size_t layer = 0;  ///< That tensor's place in Comparison::layers.
   /// No layer is off by more than rounding explains. Small errors add up, and this layer adds the most.
   bool gradual = false;
@@ -75,7 +76,7 @@ struct Comparison {
   std::string not_verified;
   /// As CompareOptions::tracing asks, in the order in which they are computed.
   std::vector<LayerDifference> layers = {};
-  /// If the outputs differ and the models were traced.
+  /// Found by tracing. Outputs may agree although layers part, as behind a saturated softmax.
   std::optional<Parting> parting = {};
   /// Why the models could not be traced. Else empty.
   std::string not_traced = {};

@@ -16,4 +16,5 @@
 #include "nnferry/operators.h"
 #include "nnferry/quantize.h"
 #include "nnferry/samples.h"
+#include "nnferry/report.h"
 #include "nnferry/session.h"

@@ -111,7 +111,7 @@ Comparison check(const Draft::Signature& signature, const AtomicFile& file, cons
     faults.push_back(
         message("  \"{}\": {} {:.3g}, allowed {:.3g}", apart.output, apart.measure, apart.error, apart.bound));
   }
-  if (!faults.empty()) reject(join(faults, "\n"));
+  if (!faults.empty()) reject(join(faults, "\n") + "\n" + describe_parting(comparison));
   return comparison;
 }
 

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "graph/type.h"
+#include "trace/distance.h"
 
 namespace nnferry {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+using trace::kInfinity;
+
 /// Shares of the largest value, for float results of float and of quantised models.
 constexpr double kFloatShare = 2e-4, kQuantizedShare = 0.01;
 /// What rounding may leave of a result that is zero on paper.
@@ -17,24 +18,15 @@ constexpr double kNoise = 1e-6;
 /// Steps, for results in 8 and in 16 bits.
 constexpr double kNarrowSteps = 1.5, kWideSteps = 32;
 
-double largest_finite(std::span<const double> values) {
-  double largest = 0;
-  for (const double value : values) {
-    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+/// The share of the rows along the last axis that have their greatest value at the same place. Where a row has
+/// several, any will do.
+double top1_agreement(std::span<const double> wanted, std::span<const double> got, size_t classes) {
+  double agreeing = 0, rows = 0;
+  for (size_t first = 0; first < wanted.size(); first += classes, ++rows) {
+    const auto row = wanted.subspan(first, classes), other = got.subspan(first, classes);
+    agreeing += row[std::ranges::max_element(other) - other.begin()] == std::ranges::max(row) ? 1 : 0;
   }
-  return largest;
-}
-
-double gap(double a, double b) {
-  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
-  return std::isnan(a - b) ? kInfinity : std::abs(a - b);
-}
-
-/// Bare integers are read with the quantisation of the `other` result, if that is of their type.
-std::vector<double> real_numbers(const Tensor& result, const Tensor& other) {
-  const bool borrows = result.quantization().empty() && result.dtype() == other.dtype();
-  return to_vector<double>(borrows ? Tensor(result.dtype(), result.shape(), result.buffer(), other.quantization())
-                                   : result);
+  return agreeing / rows;
 }
 
 /// Integers that stand for themselves, such as indices, must be equal.
@@ -63,22 +55,25 @@ Difference difference(const Tensor& expected, const Tensor& actual, bool quantiz
   }
   if (expected.dtype() == DataType::String || actual.dtype() == DataType::String)
     return text_difference(expected, actual);
-  const std::vector<double> wanted = real_numbers(expected, actual), got = real_numbers(actual, expected);
-  double largest_gap = 0, squares = 0;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    const double apart = gap(wanted[i], got[i]);
-    largest_gap = std::max(largest_gap, apart);
-    squares += apart * apart;
-  }
+  const std::vector<double> wanted = to_vector<double>(trace::read_like(expected, actual));
+  const std::vector<double> got = to_vector<double>(trace::read_like(actual, expected));
+  trace::Distance apart;
+  for (size_t i = 0; i < wanted.size(); ++i) apart.add(wanted[i], got[i]);
   // Doubles cannot tell all 64-bit integers apart.
   if (is_integer(expected.dtype()) && element_size(expected.dtype()) == 8 && expected.dtype() == actual.dtype() &&
       expected.buffer().text() != actual.buffer().text()) {
-    largest_gap = std::max(largest_gap, 1.0);
+    apart.largest_gap = std::max(apart.largest_gap, 1.0);
   }
-  const double largest = largest_finite(wanted);
-  const double bound = std::max(allowance(expected, largest, quantized), allowance(actual, largest, quantized));
-  if (!quantized || bound == 0 || wanted.empty()) return {{}, largest_gap, bound, "largest difference"};
-  return {{}, std::sqrt(squares / static_cast<double>(wanted.size())), bound, "RMS difference"};
+  const double bound =
+      std::max(allowance(expected, apart.largest, quantized), allowance(actual, apart.largest, quantized));
+  Difference found = !quantized || bound == 0 || wanted.empty()
+                         ? Difference{{}, apart.largest_gap, bound, "largest difference"}
+                         : Difference{{}, apart.rms_gap(), bound, "RMS difference"};
+  if (apart.squares > 0) found.relative_error = apart.relative();
+  found.cosine = apart.cosine();
+  const int64_t classes = expected.rank() == 0 || wanted.empty() ? 0 : expected.shape().back();
+  if (classes > 1 && bound > 0) found.top1_agreement = top1_agreement(wanted, got, classes);
+  return found;
 }
 
 bool has_content(const Tensor& result) {
@@ -87,7 +82,9 @@ bool has_content(const Tensor& result) {
 }
 
 bool is_negligible(const Tensor& result) {
-  return is_float(result.dtype()) && largest_finite(to_vector<double>(result)) <= kNoise;
+  return is_float(result.dtype()) && std::ranges::none_of(to_vector<double>(result), [](double value) {
+           return std::isfinite(value) && std::abs(value) > kNoise;
+         });
 }
 
 }  // namespace nnferry

@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "ops/lookup.h"
 #include "passes/quantization.h"
+#include "trace/trace.h"
 
 namespace nnferry {
 namespace {
@@ -51,16 +52,13 @@ Tensor as_read_by(const TensorInfo& input, const Tensor& tensor) {
   return {tensor.dtype(), tensor.shape(), tensor.buffer(), input.quantization};
 }
 
-/// A model with state gets its inputs a few times, so that the last results depend on what the state kept.
-constexpr int kStatefulRuns = 3;
-
-std::vector<Tensor> run_trial(const Engine& engine, Inputs inputs) {
+std::vector<Tensor> run_trial(const Engine& engine, Inputs inputs, int runs) {
   NamedTensors state;
-  for (int run = 1; engine.has_state() && run < kStatefulRuns; ++run) engine.run(inputs, &state);
+  for (int run = 1; engine.has_state() && run < runs; ++run) engine.run(inputs, &state);
   return engine.run(inputs, &state);
 }
 
-std::vector<Tensor> evaluate_trial(Graph graph, Inputs inputs) {
+std::vector<Tensor> evaluate_trial(Graph graph, Inputs inputs, int runs) {
   std::vector<Tensor> state = std::exchange(graph.state, {});
   for (int run = 1;; ++run) {
     std::vector<Tensor> all(inputs.begin(), inputs.end());
@@ -68,7 +66,7 @@ std::vector<Tensor> evaluate_trial(Graph graph, Inputs inputs) {
     std::vector<Tensor> results = evaluate(graph, all);
     state.assign(results.end() - std::ssize(state), results.end());
     results.resize(results.size() - state.size());
-    if (state.empty() || run == kStatefulRuns) return results;
+    if (state.empty() || run == runs) return results;
   }
 }
 
@@ -78,7 +76,9 @@ double share_of_bound(const Difference& difference) {
 
 }  // namespace
 
-Reference::Reference(const Model::Impl& model, const CompareOptions& options) : model_(model), options_(options) {
+Reference::Reference(const Model::Impl& model, const CompareOptions& options, int runs,
+                     std::vector<TensorInfo> stand_ins)
+    : model_(model), options_(options), runs_(runs), stand_ins_(std::move(stand_ins)) {
   require(options.threads >= 0, "the number of threads is {}; give a positive one, or 0 for all CPUs", options.threads);
   if (!options.inputs.empty()) model.check_inputs(options.inputs);
   Graph graph = lowered();
@@ -111,7 +111,7 @@ void Reference::add_trial(const Engine& engine, std::string_view origin, std::ve
     inputs[i] = as_read_by(model_.inputs[i], inputs[i]);
     shapes.push_back(to_string(inputs[i].shape()));
   }
-  std::vector<Tensor> results = run_trial(engine, inputs);
+  std::vector<Tensor> results = run_trial(engine, inputs, runs_);
   const std::string description = inputs.empty() ? "no inputs" : message("{} {}", origin, join(shapes, " + "));
   trials_.push_back({description, std::move(inputs), std::move(results)});
 }
@@ -126,7 +126,11 @@ void Reference::add_made_up_trials(const Engine& engine, bool positive, size_t c
     recipe.positive = positive;
     recipe.words = words_;
     try {
-      std::vector<Tensor> inputs = make_up_inputs(model_.inputs, recipe);
+      std::vector<Tensor> inputs = make_up_inputs(stand_ins_.empty() ? model_.inputs : stand_ins_, recipe);
+      for (size_t i = 0; i < stand_ins_.size(); ++i) {
+        if (stand_ins_[i].dtype != model_.inputs[i].dtype)
+          inputs[i] = as_read_by(stand_ins_[i], inputs[i]).converted(model_.inputs[i].dtype);
+      }
       if (!positive && !trials_.empty() && same_shapes(inputs, trials_.back().inputs)) continue;
       add_trial(engine, positive ? "seeded positive" : "seeded", std::move(inputs));
     } catch (const Error& error) {
@@ -157,7 +161,7 @@ std::vector<Difference> Reference::differences(const Trial& trial, const std::ve
     Difference& apart = found.emplace_back(difference(trial.results[i], results[i], quantized));
     apart.output = model_.file.graph.outputs[i].name;
     if (apart.within_bound() || !std::isfinite(apart.error)) continue;
-    if (plain.empty()) plain = evaluate_trial(lowered(), trial.inputs);
+    if (plain.empty()) plain = evaluate_trial(lowered(), trial.inputs, runs_);
     const double spread = difference(trial.results[i], plain[i], quantized).error;
     if (std::isfinite(spread)) apart.bound = std::max(apart.bound, kWidening * spread);
   }
@@ -182,27 +186,47 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
   const Engine engine(std::move(graph), {options_.threads, Runs::Few});
 
   Comparison comparison{.not_verified = why_no_verdict()};
+  size_t telling = 0;  // the first trial that shows a difference
   for (size_t t = 0; t < trials_.size() && !is_random_; ++t) {
     const auto compared = [&](const Trial& trial, const std::vector<Tensor>& unordered) {
       std::vector<Tensor> results;
       for (const size_t place : output_order) results.push_back(unordered[place]);
       return differences(trial, results, quantized);
     };
-    std::vector<Difference> found = compared(trials_[t], run_trial(engine, feeds[t]));
+    std::vector<Difference> found = compared(trials_[t], run_trial(engine, feeds[t], runs_));
     // One rounding that goes the other way can spread through a quantised model, and integer and float kernels do
     // round apart. Plain evaluation does the same arithmetic for both models.
     if (quantized && !std::ranges::all_of(found, &Difference::within_bound)) {
-      const Trial plain{{}, trials_[t].inputs, evaluate_trial(lowered(), trials_[t].inputs)};
-      const std::vector<Difference> again = compared(plain, evaluate_trial(other.lowered_for(feeds[t]), feeds[t]));
+      const Trial plain{{}, trials_[t].inputs, evaluate_trial(lowered(), trials_[t].inputs, runs_)};
+      const std::vector<Difference> again =
+          compared(plain, evaluate_trial(other.lowered_for(feeds[t]), feeds[t], runs_));
       if (std::ranges::all_of(again, &Difference::within_bound)) found = again;
     }
+    if (!comparison.differs() && !std::ranges::all_of(found, &Difference::within_bound)) telling = t;
     comparison.trials.push_back(trials_[t].description);
     comparison.outputs.resize(found.size());
     for (size_t i = 0; i < found.size(); ++i) {
+      found[i].counterpart = other.file.graph.outputs[output_order[i]].name;
       if (share_of_bound(found[i]) >= share_of_bound(comparison.outputs[i])) comparison.outputs[i] = found[i];
     }
   }
+  trace_if_wanted(comparison, [&] {
+    trace::trace_models({model_.file.graph, model_.lowered_for(trials_[telling].inputs), trials_[telling].inputs},
+                        {other.file.graph, other.lowered_for(feeds[telling]), feeds[telling]}, input_order,
+                        output_order, runs_, {options_.threads, Runs::Few}, comparison);
+  });
   return comparison;
+}
+
+void Reference::trace_if_wanted(Comparison& comparison, const std::function<void()>& trace) const {
+  const bool is_wanted =
+      options_.tracing == Tracing::Always || (options_.tracing == Tracing::IfDifferent && comparison.differs());
+  if (!is_wanted || comparison.trials.empty()) return;
+  try {
+    trace();
+  } catch (const Error& error) {
+    comparison.not_traced = error.what();
+  }
 }
 
 }  // namespace nnferry

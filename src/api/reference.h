@@ -14,8 +14,13 @@ class Engine;
 /// model, and those of the two sides never take memory at once.
 class Reference {
  public:
-  /// Runs the model on the given inputs, or on made-up ones if there are none.
-  Reference(const Model::Impl& model, const CompareOptions& options);
+  /// A model with state gets its inputs a few times, so that the last results depend on what the state kept.
+  static constexpr int kStatefulRuns = 3;
+
+  /// Runs the model on the given inputs, or on made-up ones if there are none. Those are made for `stand_ins`, if any,
+  /// and then converted.
+  Reference(const Model::Impl& model, const CompareOptions& options, int runs = kStatefulRuns,
+            std::vector<TensorInfo> stand_ins = {});
 
   /// Adds made-up inputs of another size to given ones, if the model leaves sizes open.
   void vary_open_sizes();
@@ -24,6 +29,8 @@ class Reference {
   /// and outputs, its place in the other model.
   Comparison judge(const Model::Impl& other, const std::vector<size_t>& input_order,
                    const std::vector<size_t>& output_order) const;
+  /// Compares the results for the given inputs with those of a device.
+  Comparison judge(const NamedTensors& recording) const;
 
  private:
   struct Trial {
@@ -36,9 +43,13 @@ class Reference {
   void add_made_up_trials(const Engine& engine, bool positive, size_t count);
   std::string why_no_verdict() const;
   std::vector<Difference> differences(const Trial& trial, const std::vector<Tensor>& results, bool quantized) const;
+  /// Calls `trace` if the options ask for it. Its failure does not change the verdict.
+  void trace_if_wanted(Comparison& comparison, const std::function<void()>& trace) const;
 
   const Model::Impl& model_;
   const CompareOptions& options_;
+  int runs_;
+  std::vector<TensorInfo> stand_ins_;
   bool quantized_ = false, is_random_ = false;
   std::vector<std::string> words_;
   std::vector<Trial> trials_;

@@ -95,7 +95,8 @@ Timings measure(const Arguments& arguments) {
     milliseconds = watch.lap();
   }
   std::ranges::sort(timings.sorted_runs);
-  if (arguments.profile) timings.steps = session.profile(inputs, arguments.runs);
+  if (arguments.profile || !arguments.report.empty()) timings.steps = session.profile(inputs, arguments.runs);
+  if (!arguments.report.empty()) write_report(arguments.report, model, timings.steps);
   if (arguments.vary_axis) timings.new_shape = time_new_shapes(session, inputs, *arguments.vary_axis, arguments.runs);
   return timings;
 }

@@ -32,6 +32,8 @@ struct Arguments {
   bool external_data = false;
   QuantizeArguments quantize;
   bool json = false, profile = false, no_verify = false;
+  bool layers = false, outputs_only = false;
+  std::string report;
 
   LoadOptions load_options() const;
   Model load(const std::string& path) const;
@@ -44,6 +46,9 @@ struct Arguments {
   /// Throws Error if -o names this file.
   void protect(const std::filesystem::path& file, const std::string& what) const;
 };
+
+/// Why --report cannot write there, or nothing.
+std::string fault_of_report_path(const std::string& path);
 
 Status inspect(const Arguments& arguments);
 Status run(const Arguments& arguments);

@@ -1,6 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "commands.h"
+#include "compare_json.h"
 #include "table.h"
 
 namespace nnferry::cli {
@@ -30,13 +34,66 @@ void print_pairs(std::string_view heading, const std::vector<PortPair>& pairs) {
   print_table(rows, "lll");
 }
 
-Status compare_without_running(const Model& first, const Model& second) {
+Status compare_without_running(const Model& first, const Model& second, bool as_json) {
   const InterfaceComparison comparison = compare_interfaces(first, second);
-  print_pairs("inputs", comparison.inputs);
-  print_pairs("outputs", comparison.outputs);
-  fmt::print("the inputs and outputs {}; no results were compared, since a compiled model runs on its chip only\n",
-             comparison.differs() ? "differ" : "agree");
+  if (as_json) {
+    print_json(to_json(comparison));
+  } else {
+    print_pairs("inputs", comparison.inputs);
+    print_pairs("outputs", comparison.outputs);
+    fmt::print("the inputs and outputs {}; no results were compared, since a compiled model runs on its chip only\n",
+               comparison.differs() ? "differ" : "agree");
+  }
   return comparison.differs() ? Status::Differ : Status::Done;
+}
+
+void print_layers(const std::vector<LayerDifference>& layers) {
+  std::vector<Row> rows{{"own error", "error", "cosine", "", "operator", "matched by", "tensor"}};
+  for (const LayerDifference& layer : layers) {
+    const bool is_recorded = layer.second.operator_name.empty();
+    const GraphSite &own = is_recorded ? layer.first : layer.second, &other = is_recorded ? layer.second : layer.first;
+    const std::string twin = other.tensor.empty() ? "a step inside " + other.node_name : other.tensor;
+    rows.push_back({fmt::format("{:.2e}", layer.own_error), fmt::format("{:.2e}", layer.error),
+                    fmt::format("{:.6f}", layer.cosine), layer.parts ? "PARTS" : "", own.operator_name,
+                    layer.matched_by_name ? "name" : "value",
+                    own.tensor + (layer.matched_by_name ? "" : " = " + twin)});
+  }
+  fmt::print("layers:\n");
+  print_table(rows, "rrrllll");
+}
+
+Status conclude(const Arguments& arguments, const Comparison& comparison) {
+  if (arguments.json) {
+    print_json(to_json(comparison));
+  } else {
+    if (arguments.layers) print_layers(comparison.layers);
+    print_comparison(comparison, "alike");
+  }
+  if (comparison.differs()) return Status::Differ;
+  // Status 0 would tell a script that the models agree.
+  if (!comparison.not_verified.empty()) throw Error("the models could not be compared; give an INPUT that suits them");
+  return Status::Done;
+}
+
+CompareOptions options_for(const Arguments& arguments, const Model& first) {
+  CompareOptions options{arguments.given_inputs(first), arguments.threads};
+  options.tracing = arguments.outputs_only ? Tracing::Never : Tracing::Always;
+  return options;
+}
+
+bool is_recording(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension().string();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  return extension == ".npz";
+}
+
+Status compare_with_recording(const Arguments& arguments, const std::string& model_path, const std::string& recording) {
+  if (is_recording(model_path))
+    throw Error("both sides are recordings; one must be the model that they were made with");
+  const Model model = arguments.load(model_path);
+  const Comparison comparison = nnferry::compare(model, read_npz(recording), options_for(arguments, model));
+  if (!arguments.report.empty()) write_report(arguments.report, model, comparison);
+  return conclude(arguments, comparison);
 }
 
 }  // namespace
@@ -44,28 +101,35 @@ Status compare_without_running(const Model& first, const Model& second) {
 void print_comparison(const Comparison& comparison, std::string_view verdict_if_alike) {
   if (comparison.differs() || comparison.not_verified.empty()) {
     fmt::print("{} on {}:\n", comparison.differs() ? "different" : verdict_if_alike,
-               fmt::join(comparison.trials, " and "));
+               harmless(fmt::format("{}", fmt::join(comparison.trials, " and "))));
   } else {
     fmt::print("not verified: {}\n", harmless(comparison.not_verified));
   }
   std::vector<Row> rows;
   for (const Difference& apart : comparison.outputs) {
     rows.push_back({apart.output, fmt::format("error {:.3g}", apart.error), fmt::format("allowed {:.3g}", apart.bound),
-                    "(" + apart.measure + ")", apart.within_bound() ? "" : "DIFFERS"});
+                    "(" + apart.measure + ")", apart.cosine ? fmt::format("cosine {:.6f}", *apart.cosine) : "",
+                    apart.top1_agreement ? fmt::format("top-1 {:.4g}%", 100 * *apart.top1_agreement) : "",
+                    apart.within_bound() ? "" : "DIFFERS"});
   }
-  print_table(rows, "lllll");
+  print_table(rows, "lllllll");
+  if (const std::string parting = describe_parting(comparison); !parting.empty()) fmt::print("{}\n", harmless(parting));
 }
 
 Status compare(const Arguments& arguments) {
+  if (is_recording(arguments.other_model))
+    return compare_with_recording(arguments, arguments.model, arguments.other_model);
+  if (is_recording(arguments.model)) return compare_with_recording(arguments, arguments.other_model, arguments.model);
   const Model first = load(arguments, arguments.model), second = load(arguments, arguments.other_model);
   // With an INPUT the user asks for results, and is told below why there are none.
-  if (!(runs(first) && runs(second)) && arguments.input_files.empty()) return compare_without_running(first, second);
-  const Comparison comparison = nnferry::compare(first, second, {arguments.given_inputs(first), arguments.threads});
-  print_comparison(comparison, "alike");
-  if (comparison.differs()) return Status::Differ;
-  // Status 0 would tell a script that the models agree.
-  if (!comparison.not_verified.empty()) throw Error("the models could not be compared; give an INPUT that suits them");
-  return Status::Done;
+  if (!(runs(first) && runs(second)) && arguments.input_files.empty()) {
+    if (!arguments.report.empty())
+      write_report(arguments.report, first, second, {.not_verified = "a compiled model runs on its chip only"});
+    return compare_without_running(first, second, arguments.json);
+  }
+  const Comparison comparison = nnferry::compare(first, second, options_for(arguments, first));
+  if (!arguments.report.empty()) write_report(arguments.report, first, second, comparison);
+  return conclude(arguments, comparison);
 }
 
 }  // namespace nnferry::cli

@@ -21,13 +21,29 @@ Status convert(const Arguments& arguments) {
   const Model source = arguments.load(arguments.model);
   const ImageLayout layout = arguments.layout == "nhwc" ? ImageLayout::ChannelsLast : ImageLayout::ChannelsFirst;
   const Model real = arguments.layout.empty() ? source : with_layout(source, layout);
-  const std::optional<QuantizedModel> quantized = quantize_as_asked(real, arguments);
+  const bool reports = !arguments.report.empty();
+  std::optional<QuantizedModel> quantized;
+  try {
+    quantized = quantize_as_asked(real, arguments);
+  } catch (const AccuracyLost& lost) {  // which is when the plot is needed most
+    if (reports) write_report(arguments.report, source, nullptr, lost.report);
+    throw;
+  }
   const Model& model = quantized ? quantized->model : real;
   ConvertOptions options{
       arguments.target, !arguments.no_verify, {inputs_for(model, arguments.given_inputs(real)), arguments.threads}};
   options.opset = arguments.opset;
   options.external_data = arguments.external_data;
-  print_conversion(arguments.output, nnferry::convert(model, arguments.output, options));
+  if (reports && !quantized) options.check.tracing = Tracing::Always;
+  const Conversion conversion = nnferry::convert(model, arguments.output, options);
+  print_conversion(arguments.output, conversion);
+  if (!reports) return Status::Done;
+  const Model written = Model::load(arguments.output);
+  if (quantized) {
+    write_report(arguments.report, source, &written, quantized->report);
+  } else {
+    write_report(arguments.report, source, written, conversion.check);
+  }
   return Status::Done;
 }
 

@@ -29,6 +29,7 @@ void print_ports(std::string_view heading, const Model& model, const std::vector
 
 Status inspect(const Arguments& arguments) {
   const Model model = arguments.load(arguments.model);
+  if (!arguments.report.empty()) write_report(arguments.report, model);
   if (arguments.json) {
     print_json(to_json(nnferry::describe(model)));
     return Status::Done;

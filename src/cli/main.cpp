@@ -90,6 +90,12 @@ class CommandLine {
         ->check(CLI::Range(1, kMostThreads).description(""));
   }
 
+  void add_report(CLI::App& command, const std::string& content) {
+    command.add_option("--report", arguments_.report, "Write a web page with " + content)
+        ->type_name("FILE.html")
+        ->check(fault_of_report_path);
+  }
+
   void add_limits(CLI::App& command) {
     command
         .add_option("--max-loop-seconds", arguments_.max_loop_seconds,
@@ -148,6 +154,7 @@ class CommandLine {
                                     "  nnferry inspect frozen.pb --shape input=1x224x224x3 --json");
     add_file(command, "MODEL", arguments_.model, kModelHelp);
     command.add_flag("--json", arguments_.json, "Print JSON");
+    add_report(command, "the graph");
     add_model_options(command);
   }
 
@@ -184,6 +191,7 @@ class CommandLine {
                      "For ONNX: put the weights into a second file, as is done past 2 GiB anyway");
     command.add_flag("--no-verify", arguments_.no_verify, "Do not run the written file beside the source");
     add_quantization(command);
+    add_report(command, "both graphs and the error per layer");
     add_model_options(command);
     add_input_files(command, kSeededHelp);
     command.get_option("--layout")
@@ -193,12 +201,18 @@ class CommandLine {
 
   void declare_compare() {
     CLI::App& command =
-        add_command("compare", "Run two models on the same inputs and show how far they differ", compare,
+        add_command("compare", "Show how far two models differ, and the first operator where they part", compare,
                     "  nnferry compare frozen.pb model.tflite\n"
                     "  nnferry compare float.tflite int8.tflite cat.jpg --range -1,1\n"
+                    "  nnferry compare model.tflite recorded_on_device.npz --layers\n"
                     "  nnferry compare source.tflite model.nb    (inputs and outputs only)");
     add_file(command, "A", arguments_.model, "The model that is taken to be right");
-    add_file(command, "B", arguments_.other_model, "The model to compare with it");
+    add_file(command, "B", arguments_.other_model, "The model to compare with it, or an .npz of tensors from a device");
+    command.add_flag("--layers", arguments_.layers, "Show the error of each tensor that both sides have");
+    command.add_flag("--outputs-only", arguments_.outputs_only, "Do not look inside, which saves time and memory")
+        ->excludes("--layers");
+    command.add_flag("--json", arguments_.json, "Print JSON");
+    add_report(command, "both graphs and the error per layer");
     add_model_options(command);
     add_input_files(command, kSeededHelp);
   }
@@ -221,6 +235,7 @@ class CommandLine {
     command.add_flag("--profile", arguments_.profile, "Show the time, arithmetic rate and kernel of each step");
     command.add_flag("--json", arguments_.json, "Print JSON");
     add_limits(command);
+    add_report(command, "the graph and the time per layer");
     add_model_options(command);
     add_input_files(command, kSeededHelp);
   }
