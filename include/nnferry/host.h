@@ -23,8 +23,9 @@ class NNFERRY_API FileWatch {
   ~FileWatch();
 
  private:
-  friend class Buffer;
+  friend class InputFile;
   static void announce(const std::filesystem::path& path);
+  static bool wants_bytes();
   static void show(const std::filesystem::path& path, const Buffer& bytes);
 
   BeforeRead before_read_;

@@ -1,49 +1,83 @@
 #include "nnferry/buffer.h"
 
-#include <sys/mman.h>
+#include <malloc.h>
 
 #include <atomic>
-#include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <system_error>
 #include <utility>
 
+#include "graph/arithmetic.h"
+#include "graph/input_file.h"
 #include "graph/message.h"
+#include "graph/page_heap.h"
 #include "nnferry/host.h"
 
 namespace nnferry {
 namespace {
 
-constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kLargest = size_t{1} << 46;
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kIsSanitized = true;
+#else
+constexpr bool kIsSanitized = false;
+#endif
 
 std::atomic<size_t> owned_bytes = 0;
 thread_local FileWatch* innermost_watch = nullptr;
 
-/// Counts `size` bytes as allocated until the last owner lets go.
-template <class Release>
-std::shared_ptr<void> counted(void* memory, size_t size, Release release) {
-  owned_bytes.fetch_add(size, std::memory_order_relaxed);
-  return {memory, [size, release](void* owned) {
-            release(owned);
-            owned_bytes.fetch_sub(size, std::memory_order_relaxed);
-          }};
+/// Memory of one kind, whose size counts as allocated until the last owner lets go.
+template <class Memory>
+struct Counted : Memory {
+  template <class Source>
+  Counted(size_t bytes, Source&& source) : Memory(std::forward<Source>(source)), counted(bytes) {
+    owned_bytes.fetch_add(counted, std::memory_order_relaxed);
+  }
+  Counted(const Counted&) = delete;
+  ~Counted() { owned_bytes.fetch_sub(counted, std::memory_order_relaxed); }
+
+  size_t counted;
+};
+
+template <class Memory, class Source>
+Buffer own(size_t size, Source&& source) {
+  const auto owner = std::make_shared<Counted<Memory>>(size, std::forward<Source>(source));
+  return {owner->data(), size, owner};
 }
 
-/// Faulting memory in costs more than filling it, and far less in huge pages.
-Buffer allocate_huge(size_t size) {
-  const size_t mapped = size + 2 * kHugePage;
-  void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(start != MAP_FAILED, "out of memory: cannot allocate {} bytes", size);
-  const std::shared_ptr<void> owner = counted(start, size, [mapped](void* memory) { munmap(memory, mapped); });
-  void* aligned = start;
-  size_t space = mapped;
-  std::align(kHugePage, size, aligned, space);
-  // A last page that would be mostly unused stays in small pages.
-  madvise(aligned, (size + kHugePage * 3 / 4) / kHugePage * kHugePage, MADV_HUGEPAGE);
-  return {aligned, size, owner};
+class SmallBlock {
+ public:
+  explicit SmallBlock(size_t size) {
+    // By hand, the alignment takes a fraction of the time, but a sanitizer must know where the block ends.
+    start_ = kIsSanitized ? memalign(Buffer::kAlignment, size) : std::malloc(size + Buffer::kAlignment);
+    require(start_ != nullptr, "out of memory");
+  }
+  SmallBlock(const SmallBlock&) = delete;
+  ~SmallBlock() { std::free(start_); }
+  std::byte* data() const {
+    return static_cast<std::byte*>(start_) + -reinterpret_cast<uintptr_t>(start_) % Buffer::kAlignment;
+  }
+
+ private:
+  void* start_;
+};
+
+class SharedPages {
+ public:
+  explicit SharedPages(size_t size)
+      : size_(round_up(static_cast<int64_t>(size), Buffer::kAlignment)), data_(PageHeap::shared().take(size_)) {}
+  SharedPages(const SharedPages&) = delete;
+  ~SharedPages() { PageHeap::shared().give_back(data_, size_); }
+  std::byte* data() const { return data_; }
+
+ private:
+  size_t size_;
+  std::byte* data_;
+};
+
+/// A huge page costs as much as some tens of small ones, so it takes that much in all to be worth a first one.
+bool is_worth_sharing_pages(size_t size) {
+  constexpr size_t kSmallest = 4 << 10, kLeastInAll = 512 << 10;
+  return !kIsSanitized && size >= kSmallest && allocated_bytes() + size >= kLeastInAll;
 }
 
 }  // namespace
@@ -61,6 +95,12 @@ void FileWatch::announce(const std::filesystem::path& path) {
   for (const FileWatch* watch = innermost_watch; watch != nullptr; watch = watch->outer_) watch->before_read_(path);
 }
 
+bool FileWatch::wants_bytes() {
+  const FileWatch* watch = innermost_watch;
+  while (watch != nullptr && !watch->after_read_) watch = watch->outer_;
+  return watch != nullptr;
+}
+
 void FileWatch::show(const std::filesystem::path& path, const Buffer& bytes) {
   for (const FileWatch* watch = innermost_watch; watch != nullptr; watch = watch->outer_) {
     if (watch->after_read_) watch->after_read_(path, bytes);
@@ -71,16 +111,14 @@ Buffer::Buffer(void* data, size_t size, const std::shared_ptr<void>& owner)
     : data_(owner, static_cast<std::byte*>(data)), size_(size) {}
 
 Buffer Buffer::allocate(size_t size) {
-  require(size <= kLargest, "out of memory: cannot allocate {} bytes", size);
-  if (size >= kHugePage) return allocate_huge(size);
-  void* data = nullptr;
-  require(posix_memalign(&data, kAlignment, std::max<size_t>(size, 1)) == 0, "out of memory");
-  return {data, size, counted(data, size, [](void* memory) { std::free(memory); })};
+  if (size > PageHeap::kLargestBlock) return own<HugePages>(size, size);
+  return is_worth_sharing_pages(size) ? own<SharedPages>(size, size) : own<SmallBlock>(size, size);
 }
 
 Buffer Buffer::zeros(size_t size) {
+  if (size >= kHugePage) return own<HugePages>(size, size);
   Buffer buffer = allocate(size);
-  if (size < kHugePage) std::memset(buffer.data(), 0, size);  // fresh mappings are zero already
+  std::memset(buffer.data(), 0, size);
   return buffer;
 }
 
@@ -91,22 +129,13 @@ Buffer Buffer::copy_of(const void* data, size_t size) {
 }
 
 Buffer Buffer::adopt(std::string bytes) {
-  auto* text = new std::string(std::move(bytes));
-  return {text->data(), text->size(),
-          counted(text, text->size(), [](void* owned) { delete static_cast<std::string*>(owned); })};
+  const size_t size = bytes.size();
+  return own<std::string>(size, std::move(bytes));
 }
 
 Buffer Buffer::read(const std::filesystem::path& path) {
-  FileWatch::announce(path);
-  std::error_code error;
-  const size_t size = std::filesystem::file_size(path, error);
-  require(!error, "{}: {}; check the path", path, error.message());
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) fail("{}: {}", path, std::generic_category().message(errno));
-  Buffer buffer = allocate(size);
-  require(std::fread(buffer.data(), 1, size, file.get()) == size, "{}: the file changed while it was read", path);
-  FileWatch::show(path, buffer);
-  return buffer;
+  const InputFile file(path);
+  return file.read(0, file.size());
 }
 
 Buffer Buffer::slice(size_t offset, size_t size) const {

@@ -34,13 +34,34 @@ T load(std::string_view bytes) {
   return value;
 }
 
-/// CRC-32C, scrambled as LevelDB stores it.
-uint32_t checksum(std::string_view bytes) {
-  uint32_t crc = ~0U;
-  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    const uint64_t word = load<uint64_t>(bytes) ^ std::exchange(crc, 0);
+uint32_t add_words_by_table(uint32_t crc, std::string_view words) {
+  for (; !words.empty(); words.remove_prefix(8)) {
+    const uint64_t word = load<uint64_t>(words) ^ std::exchange(crc, 0);
     for (int i = 0; i < 8; ++i) crc ^= kRemainders[7 - i][(word >> (8 * i)) & 0xff];
   }
+  return crc;
+}
+
+#ifdef __x86_64__
+[[gnu::target("sse4.2")]] uint32_t add_words_by_instruction(uint64_t crc, std::string_view words) {
+  for (size_t i = 0; i < words.size(); i += 8) crc = __builtin_ia32_crc32di(crc, load<uint64_t>({&words[i], 8}));
+  return static_cast<uint32_t>(crc);
+}
+#endif
+
+/// For a multiple of 8 bytes.
+uint32_t add_words(uint32_t crc, std::string_view words) {
+#ifdef __x86_64__
+  // Short stretches take the table, which so is in use on every machine.
+  if (words.size() >= 256 && __builtin_cpu_supports("sse4.2")) return add_words_by_instruction(crc, words);
+#endif
+  return add_words_by_table(crc, words);
+}
+
+/// CRC-32C, scrambled as LevelDB stores it.
+uint32_t checksum(std::string_view bytes) {
+  uint32_t crc = add_words(~0U, bytes.substr(0, bytes.size() / 8 * 8));
+  bytes.remove_prefix(bytes.size() / 8 * 8);
   for (const unsigned char byte : bytes) crc = (crc >> 8) ^ kRemainders[0][(crc ^ byte) & 0xff];
   return std::rotr(~crc, 15) + 0xa282ead8;
 }
@@ -134,18 +155,28 @@ std::optional<Tensor> strings_in(std::string_view bytes, const Shape& shape, uin
   return Tensor::of_strings(std::move(strings), shape);
 }
 
-}  // namespace
-
-Buffer read_inside(const std::filesystem::path& folder, const std::string& name) {
+std::filesystem::path path_inside(const std::filesystem::path& folder, const std::string& name) {
   std::error_code error;
   const std::filesystem::path root = std::filesystem::canonical(folder, error);
-  const std::filesystem::path file = error ? root : std::filesystem::canonical(root / name, error);
+  std::filesystem::path file = error ? root : std::filesystem::canonical(root / name, error);
   require(!error, "{}: {}; a SavedModel needs its whole folder", name, error.message());
   require(std::ranges::mismatch(root, file).in1 == root.end(),
           "{} is a link that leads out of the model's folder; copy the folder with `cp -rL`", name);
-  Buffer bytes = Buffer::read(file);
-  require(!bytes.text().starts_with("version https://git-lfs"),
+  return file;
+}
+
+constexpr std::string_view kPointerStart = "version https://git-lfs";
+
+void expect_no_pointer(const Buffer& start, const std::string& name) {
+  require(!start.text().starts_with(kPointerStart),
           "{} is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`", name);
+}
+
+}  // namespace
+
+Buffer read_inside(const std::filesystem::path& folder, const std::string& name) {
+  Buffer bytes = Buffer::read(path_inside(folder, name));
+  expect_no_pointer(bytes, name);
   return bytes;
 }
 
@@ -157,12 +188,15 @@ Checkpoint::Checkpoint(std::filesystem::path folder)
   shard_count_ = header.num_shards();
 }
 
-const Buffer& Checkpoint::shard(int number) {
+const InputFile& Checkpoint::shard(int number) {
   expect_intact(number >= 0 && number < shard_count_);
-  if (!shards_.contains(number)) {
-    shards_[number] = read_inside(folder_, message("variables/variables.data-{:05}-of-{:05}", number, shard_count_));
-  }
-  return shards_[number];
+  if (const auto open = shards_.find(number); open != shards_.end()) return open->second;
+  constexpr size_t kMostOpen = 128;
+  if (shards_.size() == kMostOpen) shards_.clear();
+  const std::string name = message("variables/variables.data-{:05}-of-{:05}", number, shard_count_);
+  InputFile file(path_inside(folder_, name));
+  expect_no_pointer(file.read(0, kPointerStart.size()), name);
+  return shards_.emplace(number, std::move(file)).first->second;
 }
 
 pb::CheckpointEntry Checkpoint::entry_for(const std::string& key, const std::string& shown) const {
@@ -177,14 +211,13 @@ pb::CheckpointEntry Checkpoint::entry_for(const std::string& key, const std::str
 Tensor Checkpoint::stored(const pb::CheckpointEntry& entry, const std::string& shown) {
   const DataType dtype = data_type(entry.dtype());
   const Shape shape = shape_of(entry.shape()).shape.value_or(Shape());
-  const std::string_view data = shard(entry.shard_id()).text();
-  const std::string_view bytes = data.substr(std::min<size_t>(entry.offset(), data.size()), entry.size());
+  const Buffer data = shard(entry.shard_id()).read(entry.offset(), entry.size());
+  const std::string_view bytes = data.text();
   std::optional<Tensor> value;
   if (dtype == DataType::String) {
     value = strings_in(bytes, shape, entry.crc32c());
   } else if (std::ssize(bytes) == entry.size() && checksum(bytes) == entry.crc32c()) {
-    // A copy, so that what only training needs is let go with the shard.
-    value = Tensor(dtype, shape, Buffer::copy_of(bytes.data(), bytes.size()));
+    value = Tensor(dtype, shape, data);
   }
   if (!value)
     fail("the checksum of \"{}\" is wrong: the files in variables/ are truncated or damaged; fetch them again", shown);

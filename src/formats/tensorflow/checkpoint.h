@@ -5,6 +5,7 @@
 #include <map>
 
 #include "graph/foreign.h"
+#include "graph/input_file.h"
 #include "nnferry_graphdef.pb.h"
 
 namespace nnferry::tensorflow {
@@ -23,12 +24,13 @@ class Checkpoint {
  private:
   pb::CheckpointEntry entry_for(const std::string& key, const std::string& shown) const;
   Tensor stored(const pb::CheckpointEntry& entry, const std::string& shown);
-  const Buffer& shard(int number);
+  const InputFile& shard(int number);
 
   std::filesystem::path folder_;
   std::map<std::string, std::string> entries_;
   int shard_count_ = 0;
-  std::map<int, Buffer> shards_;
+  /// Tensors are read one by one, since most of a shard may serve training alone.
+  std::map<int, InputFile> shards_;
 };
 
 }  // namespace nnferry::tensorflow
