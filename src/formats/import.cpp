@@ -27,6 +27,24 @@ struct Scope {
   const Node* first_skipped = nullptr;
 };
 
+/// Weights that an operator computes in several steps would otherwise be held once for each step.
+class TidyBuilder : public Builder {
+ public:
+  using Builder::Builder;
+
+  ValueId next_value() const { return static_cast<ValueId>(graph_.values.size()); }
+  /// Unlike handles and lists, these refer to no other value.
+  bool are_fixed_numbers(const ValueIds& ids) const {
+    return !ids.empty() &&
+           std::ranges::all_of(ids, [&](ValueId id) { return is_constant(id) && element_size(type(id).dtype) > 0; });
+  }
+  void drop_constants_from(ValueId first, ValueId kept) {
+    for (ValueId id = first; id < next_value(); ++id) {
+      if (id != kept) graph_.values[id].constant = {};
+    }
+  }
+};
+
 void note_unknown_operators(const Node& node, const Format& format, Refusals& refusals, std::set<const Graph*>& seen) {
   if (format.reader(node.op.name()) == nullptr) return refusals.add(node.op.name(), node.name);
   for (const auto& [name, attribute] : node.op.as<Foreign>()->attributes) {
@@ -68,7 +86,13 @@ class Lowering {
     for (size_t i = 0; i < arguments.size(); ++i) scope.mapped[body.inputs[i].value] = arguments[i];
     ++depth_;
     const std::unique_ptr<int, void (*)(int*)> leave(&depth_, [](int* depth) { --*depth; });
-    for (const Node& node : body.nodes) at_place(node.place(), [&] { translate(scope, node); });
+    for (const Node& node : body.nodes) {
+      try {
+        translate(scope, node);
+      } catch (const Error&) {
+        rethrow_at(node.place());
+      }
+    }
     builder.set_name(name);
     ValueIds results;
     for (const Port& port : body.outputs) results.push_back(mapped(scope, port.value));
@@ -93,7 +117,7 @@ class Lowering {
     return top_.mapped[id] == kNone ? top_.source.type(id) : builder.type(top_.mapped[id]);
   }
 
-  Builder builder;
+  TidyBuilder builder;
   Variables variables;
 
  private:
@@ -122,9 +146,7 @@ class Lowering {
     }
     try {
       builder.set_name(node.name);
-      Import import(*this, scope.source, node, std::move(inputs));
-      const ValueIds results = (*reader)(import);
-      import.expect_all_consumed();
+      const ValueIds results = read(*reader, scope, node, std::move(inputs));
       for (size_t i = 0; i < node.outputs.size(); ++i) {
         ValueId& result = scope.mapped[node.outputs[i]];
         if (result != kNone) continue;  // the graph is cut here
@@ -136,6 +158,19 @@ class Lowering {
     } catch (const Incomplete&) {
       note_unknown_operators(node, format_, refusals_, checked_by_name_);  // in the bodies that were not reached
     }
+  }
+
+  ValueIds read(const Reader& reader, const Scope& scope, const Node& node, ValueIds inputs) {
+    const ValueId first_new = builder.next_value();
+    const std::pair before(builder.node_count(), nodes_in_bodies_);
+    Import import(*this, scope.source, node, std::move(inputs));
+    ValueIds results = reader(import);
+    import.expect_all_consumed();
+    const bool was_folded = results.size() == 1 && builder.are_fixed_numbers(results) &&
+                            builder.are_fixed_numbers(import.inputs()) && !import.has(kVariableOperands) &&
+                            before == std::pair(builder.node_count(), nodes_in_bodies_);
+    if (was_folded) builder.drop_constants_from(first_new, results[0]);
+    return results;
   }
 
   /// Bodies, handles and effects tie a node to others in ways that the core graph would not show.

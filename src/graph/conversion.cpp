@@ -1,4 +1,4 @@
-// Tensor::converted: every conversion between element types, through a block of doubles or of 64-bit integers.
+// Tensor::converted: every conversion between element types, through a block of a type that holds them exactly.
 #include "graph/conversion.h"
 
 #include <algorithm>
@@ -12,6 +12,8 @@
 
 namespace nnferry {
 namespace {
+
+constexpr int64_t kBlock = 1024;
 
 struct Half {
   uint16_t bits;
@@ -31,12 +33,12 @@ struct Half {
   }
 
   explicit operator float() const {
-    const uint32_t shifted = (bits & 0x7fffu) << 13;
-    const uint32_t finite = std::bit_cast<uint32_t>(std::bit_cast<float>(shifted + (112u << 23)));
+    // Masks in place of branches, so that loops over it are vectorised.
+    const uint32_t exponent = bits & 0x7c00u, finite = ((bits & 0x7fffu) << 13) + (112u << 23);
     const uint32_t tiny = std::bit_cast<uint32_t>(static_cast<float>(bits & 0x3ff) * 0x1p-24f);
-    const uint32_t exponent = bits & 0x7c00u;
-    const uint32_t size = exponent == 0 ? tiny : exponent == 0x7c00 ? shifted | 0x7f800000 : finite;
-    return std::bit_cast<float>(size | (bits & 0x8000u) << 16);
+    const uint32_t is_tiny = -static_cast<uint32_t>(exponent == 0), is_top = -static_cast<uint32_t>(exponent == 0x7c00);
+    return std::bit_cast<float>((tiny & is_tiny) | (finite & ~is_tiny) | (0x7f800000 & is_top) |
+                                (bits & 0x8000u) << 16);
   }
 };
 
@@ -133,7 +135,7 @@ bool convert_at_once(DataType from, const std::byte* in, DataType to, std::byte*
 /// Calls change(first, block) on the way.
 template <class Wide, class Change>
 void convert_blocks(DataType from, const std::byte* in, DataType to, std::byte* out, int64_t count, Change change) {
-  std::array<Wide, 1024> storage;
+  std::array<Wide, kBlock> storage;
   for (int64_t first = 0; first < count; first += std::ssize(storage)) {
     const std::span block(storage.data(), std::min(std::ssize(storage), count - first));
     load(from, in, first, block);
@@ -143,15 +145,28 @@ void convert_blocks(DataType from, const std::byte* in, DataType to, std::byte* 
 }
 
 /// Calls change(value, scale, zero_point) on a block of a quantised tensor.
-template <class Change>
-void with_parameters(const Tensor& tensor, int64_t first, std::span<double> block, Change change) {
+template <class Real, class Change>
+void with_parameters(const Tensor& tensor, int64_t first, std::span<Real> block, Change change) {
   const Quantization& q = tensor.quantization();
   if (q.empty()) return;
   const int64_t run = q.per_channel() ? AxisSplit(tensor.shape(), q.axis).inner : tensor.size();
-  for (int64_t i = 0; i < std::ssize(block);) {
-    const int64_t channel = (first + i) / run % std::ssize(q.scales);
-    const int64_t end = std::min(std::ssize(block), i + run - (first + i) % run);
-    for (; i < end; ++i) block[i] = change(block[i], q.scales[channel], static_cast<double>(q.zero_points[channel]));
+  size_t channel = first / run % q.scales.size();
+  for (int64_t i = 0, end = run - first % run; i < std::ssize(block); end += run) {
+    const float scale = q.scales[channel];
+    const auto zero = static_cast<Real>(q.zero_points[channel]);
+    for (const int64_t last = std::min(end, std::ssize(block)); i < last; ++i) block[i] = change(block[i], scale, zero);
+    if (++channel == q.scales.size()) channel = 0;
+  }
+}
+
+constexpr auto kDequantize = [](auto stored, float scale, auto zero) { return (stored - zero) * scale; };
+
+/// What becomes of compact weights. Elements of up to 16 bits are exact in a float, so that only the scale rounds.
+void widen(const Tensor& from, std::span<float> to) {
+  for (int64_t first = 0; first < from.size(); first += kBlock) {
+    const std::span block = to.subspan(first, std::min(kBlock, from.size() - first));
+    load(from.dtype(), from.buffer().data(), first, block);
+    with_parameters(from, first, block, kDequantize);
   }
 }
 
@@ -159,8 +174,7 @@ void convert_quantized(const Tensor& from, const Tensor& to) {
   const auto limits = integer_range(to.dtype());
   const bool divides_in_float = element_size(to.dtype()) <= 2;  // as runtimes do, which decides what counts as a tie
   const auto rescale = [&](int64_t first, std::span<double> block) {
-    with_parameters(from, first, block,
-                    [](double stored, float scale, double zero) { return (stored - zero) * scale; });
+    with_parameters(from, first, block, kDequantize);
     with_parameters(to, first, block, [&](double real, float scale, double zero) {
       const double steps = divides_in_float ? static_cast<float>(real) / scale : real / scale;
       const double rounded = std::isnan(steps) ? 0 : std::nearbyint(steps);
@@ -181,23 +195,23 @@ void convert_elements(DataType from, const std::byte* in, DataType to, std::byte
                                  : convert_blocks<int64_t>(from, in, to, out, count, unchanged);
 }
 
+void convert_into(const Tensor& from, const Tensor& to) {
+  if (from.dtype() == to.dtype() && from.quantization() == to.quantization()) {
+    std::ranges::copy(std::span(from.buffer().data(), from.buffer().size()), to.buffer().data());
+  } else if (from.quantization().empty() && to.quantization().empty()) {
+    if (from.size() > 0)
+      convert_elements(from.dtype(), from.buffer().data(), to.dtype(), to.buffer().data(), from.size());
+  } else if (element_size(from.dtype()) <= 2 && to.dtype() == DataType::Float32) {
+    widen(from, to.values<float>());
+  } else {
+    convert_quantized(from, to);
+  }
+}
+
 Tensor Tensor::converted(DataType dtype, const Quantization& quantization) const {
   if (dtype == dtype_ && quantization == quantization_) return *this;
   Tensor result(dtype, shape_, quantization);
-  constexpr int64_t kWorthATable = 2048;
-  if (element_size(dtype_) == 1 && dtype == DataType::Float32 && size_ >= kWorthATable &&
-      !quantization_.per_channel()) {
-    const Tensor every_byte(dtype_, {256}, quantization_);
-    for (int i = 0; i < 256; ++i) every_byte.buffer().data()[i] = static_cast<std::byte>(i);
-    const Tensor table = every_byte.converted(dtype);
-    std::ranges::transform(
-        std::span(buffer_.data(), size_), result.values<float>().begin(),
-        [numbers = table.values<float>()](std::byte index) { return numbers[std::to_integer<int>(index)]; });
-  } else if (!quantization_.empty() || !quantization.empty()) {
-    convert_quantized(*this, result);
-  } else if (size_ > 0) {
-    convert_elements(dtype_, buffer_.data(), dtype, result.buffer_.data(), size_);
-  }
+  convert_into(*this, result);
   return result;
 }
 

@@ -236,11 +236,6 @@ Type Cast::infer(const Operands& in) const {
   return {to, in[0].dims};
 }
 
-void Cast::evaluate(Inputs in, const Tensor& out) {
-  if (in[0].quantization().empty() && out.quantization().empty() && in[0].dtype() != out.dtype())
-    return convert_elements(in[0].dtype(), in[0].buffer().data(), out.dtype(), out.buffer().data(), out.size());
-  std::memcpy(out.buffer().data(), in[0].converted(out.dtype(), out.quantization()).buffer().data(),
-              out.buffer().size());
-}
+void Cast::evaluate(Inputs in, const Tensor& out) { convert_into(in[0], out); }
 
 }  // namespace nnferry

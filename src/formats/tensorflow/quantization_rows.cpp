@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "formats/tensorflow/operators.h"
 #include "ops/rounded.h"
@@ -91,12 +92,10 @@ struct Scheme {
   }
 };
 
-ValueId read_dequantize(Import& n) {
-  const Scheme scheme(n);
-  const Ranges r(n, scheme.axis);
+ValueId dequantize(Builder& b, ValueId x, const Scheme& scheme, const Ranges& r) {
   const Interval stored = scheme.stored;
   const auto step = [&](Interval real) { return real.width() / stored.width(); };
-  ValueId x = cast(n.b, n[0], {DataType::Float32});
+  x = cast(b, x, {DataType::Float32});
   if (scheme.mode == Mode::MinCombined) {
     x = r.apply(Add, r.apply(Mul, r.apply(Sub, x, stored.low), step), &Interval::low);
   } else if (scheme.mode == Mode::MinFirst) {
@@ -109,7 +108,25 @@ ValueId read_dequantize(Import& n) {
       return stored.low < 0 ? std::max(real.low / stored.low, real.high / stored.high) : real.high / stored.high;
     });
   }
-  return cast(n.b, x, {n.get<DataType>("dtype")});
+  return x;
+}
+
+/// Weights of 8 bits go through a table of all 256 results, and not through a float tensor for each step.
+ValueId read_dequantize(Import& n) {
+  Builder& b = n.b;
+  const Scheme scheme(n);
+  const Ranges r(n, scheme.axis);
+  const Encoding to{n.get<DataType>("dtype")};
+  const Tensor& weights = b[n[0]].constant;
+  if (!weights || scheme.axis || element_size(weights.dtype()) != 1 || b.type(n[0]).quantized())
+    return cast(b, dequantize(b, n[0], scheme, r), to);
+  std::vector<uint8_t> every_byte(256);
+  std::iota(every_byte.begin(), every_byte.end(), 0);
+  const ValueId table = dequantize(b, b.constant({weights.dtype(), {256}, Tensor::of(every_byte).buffer()}), scheme, r);
+  const Tensor reals(DataType::Float32, weights.shape());
+  std::ranges::transform(weights.buffer().text(), reals.values<float>().begin(),
+                         [entries = b[table].constant.values<float>()](uint8_t byte) { return entries[byte]; });
+  return cast(b, b.constant(reals), to);
 }
 
 ValueId round_half_away(Builder& b, ValueId x) {

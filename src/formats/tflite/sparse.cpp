@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <span>
 
 #include "graph/message.h"
 
@@ -15,10 +17,12 @@ struct Extent {
   int64_t size, stride;
 };
 
-bool are_distinct_and_below(std::vector<int32_t> numbers, int64_t limit) {
-  std::ranges::sort(numbers);
-  return numbers.empty() ||
-         (numbers.front() >= 0 && numbers.back() < limit && std::ranges::adjacent_find(numbers) == numbers.end());
+bool are_distinct_and_below(std::span<const int32_t> numbers, int64_t limit) {
+  if (std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end())  // as files have them
+    return numbers.empty() || (numbers.front() >= 0 && numbers.back() < limit);
+  std::vector<int32_t> sorted(numbers.begin(), numbers.end());
+  std::ranges::sort(sorted);
+  return std::ranges::adjacent_find(sorted) == sorted.end() && are_distinct_and_below(sorted, limit);
 }
 
 std::vector<Extent> extents_of_levels(const Type& type, const Sparsity& sparsity) {
@@ -27,7 +31,7 @@ std::vector<Extent> extents_of_levels(const Type& type, const Sparsity& sparsity
   require(are_distinct_and_below(blocked_axes, rank), "its sparse blocks divide an axis twice, or one that it lacks");
   require(order.size() == rank + blocked_axes.size() && levels.size() == order.size() &&
               are_distinct_and_below(order, std::ssize(order)) &&
-              are_distinct_and_below({order.begin(), order.begin() + rank}, rank),
+              are_distinct_and_below(std::span(order).first(rank), rank),
           "its sparse levels are not its axes followed by those of a block");
   std::vector<Extent> axes(order.size());
   auto stride = static_cast<int64_t>(element_size(type.dtype));
@@ -59,24 +63,35 @@ int64_t count_nodes(const Level& level, int64_t size, int64_t parents) {
               segments.back() == std::ssize(level.indices),
           "its sparse segments do not divide {} indices among {} rows", level.indices.size(), parents);
   for (int64_t parent = 0; parent < parents; ++parent) {
-    const auto indices = level.indices.begin();
-    require(are_distinct_and_below({indices + segments[parent], indices + segments[parent + 1]}, size),
-            "a sparse index is repeated, or outside a size of {}", size);
+    const auto row = std::span(level.indices).subspan(segments[parent], segments[parent + 1] - segments[parent]);
+    require(are_distinct_and_below(row, size), "a sparse index is repeated, or outside a size of {}", size);
   }
   return segments.back();
 }
 
-/// From the places of the parents in the dense tensor, those of their children.
-std::vector<int64_t> place_nodes(const Level& level, Extent extent, const std::vector<int64_t>& parents) {
-  std::vector<int64_t> places;
-  for (size_t parent = 0; parent < parents.size(); ++parent) {
-    const int64_t end = level.compressed ? level.segments[parent + 1] : extent.size;
-    for (int64_t i = level.compressed ? level.segments[parent] : 0; i < end; ++i) {
-      places.push_back(parents[parent] + (level.compressed ? level.indices[i] : i) * extent.stride);
+/// Copies elements to their places, which a walk from the first level to the last meets in the order of the file.
+struct Scatter {
+  std::span<const Level> levels;
+  std::span<const Extent> extents;
+  const std::byte* elements;
+  size_t width;
+
+  void operator()(size_t depth, int64_t parent, std::byte* place) const {
+    const Level& level = levels[depth];
+    const auto [size, stride] = extents[depth];
+    const int64_t first = level.compressed ? level.segments[parent] : parent * size;
+    const int64_t end = level.compressed ? level.segments[parent + 1] : first + size;
+    for (int64_t node = first; node < end; ++node) {
+      std::byte* to = place + (level.compressed ? level.indices[node] : node - first) * stride;
+      depth + 1 < levels.size() ? (*this)(depth + 1, node, to) : copy(node, to);
     }
   }
-  return places;
-}
+
+  void copy(int64_t element, std::byte* to) const {
+    const std::byte* from = elements + element * width;
+    width == 2 ? std::memcpy(to, from, 2) : std::memcpy(to, from, width);  // so that the usual case is no call
+  }
+};
 
 }  // namespace
 
@@ -90,10 +105,9 @@ Buffer densify(const Type& type, const Sparsity& sparsity, const Buffer& element
   require(elements.size() == count * width, "its {} sparse elements take {} bytes, not {}", count, count * width,
           elements.size());
 
-  std::vector<int64_t> places{0};
-  for (size_t i = 0; i < extents.size(); ++i) places = place_nodes(sparsity.levels[i], extents[i], places);
   Buffer dense = Buffer::zeros(type.bytes());
-  for (size_t i = 0; i < places.size(); ++i) std::memcpy(dense.data() + places[i], elements.data() + i * width, width);
+  const Scatter scatter{sparsity.levels, extents, elements.data(), width};
+  extents.empty() ? scatter.copy(0, dense.data()) : scatter(0, 0, dense.data());
   return dense;
 }
 
