@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import avx2, c_api, chart, conversion, converters, corpus, inference, interfaces, precision, python
+from bench import avx2, c_api, chart, conversion, converters, corpus, inference, interfaces, memory, precision, python
 from bench.command import ROOT, Failure
 from bench.contest import Rules
 
@@ -54,6 +54,7 @@ def main() -> None:
     )
     job.add_argument("--interfaces", action="store_true", help="time the same run from C++, the C API and PHP")
     job.add_argument("--python", action="store_true", help="time the Python package: its import, runs and threads")
+    job.add_argument("--memory", action="store_true", help="measure peak memory beside each format's own runtime")
     job.add_argument("--c-api", action="store_true", help="race libtensorflow against TensorFlow's own")
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the other converters' files and times there, and reuse them"
@@ -65,7 +66,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speed-ups over other runtimes")
     options = parser.parse_intermixed_args()
     if (options.threads or options.chart) and (
-        options.convert or options.converters or options.interfaces or options.python or options.c_api
+        options.convert or options.converters or options.interfaces or options.python or options.c_api or options.memory
     ):
         parser.error("--threads and --chart are for races against other runtimes")
     if options.picture and not options.picture.is_file():
@@ -81,6 +82,8 @@ def main() -> None:
             complete = True
         elif options.c_api:
             complete = c_api.race(entries, options.rounds)
+        elif options.memory:
+            complete = memory.race(entries)
         elif options.interfaces:
             complete = interfaces.race(entries, rules)
         elif options.python:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "commands.h"
@@ -29,9 +30,21 @@ double median_of(const std::vector<double>& sorted) {
   return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
 }
 
+/// Of this process. getrusage would count the parent's memory before exec too. 0 if the system does not tell.
+int64_t peak_memory_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  int64_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes << 10;
+}
+
 struct Timings {
   std::vector<std::string> input_shapes;
   double first_result = 0;
+  int64_t peak_memory = 0;
   std::vector<double> sorted_runs;
   std::vector<StepProfile> steps;
   std::optional<double> new_shape;
@@ -94,6 +107,7 @@ Timings measure(const Arguments& arguments) {
     session.run(inputs);
     milliseconds = watch.lap();
   }
+  timings.peak_memory = peak_memory_bytes();
   std::ranges::sort(timings.sorted_runs);
   if (arguments.profile || !arguments.report.empty()) timings.steps = session.profile(inputs, arguments.runs);
   if (!arguments.report.empty()) write_report(arguments.report, model, timings.steps);
@@ -109,7 +123,7 @@ void print_as_json(const Timings& timings) {
   Json report{{"median_ms", timings.median()},         {"first_result_ms", timings.first_result},
               {"min_ms", timings.sorted_runs.front()}, {"max_ms", timings.sorted_runs.back()},
               {"runs", timings.sorted_runs.size()},    {"instruction_set", instruction_set()},
-              {"input_shapes", timings.input_shapes}};
+              {"input_shapes", timings.input_shapes},  {"peak_memory_bytes", timings.peak_memory}};
   if (timings.new_shape) report["new_shape_ms"] = *timings.new_shape;
   for (const StepProfile& step : timings.steps) {
     report["steps"].push_back({{"name", step.name},

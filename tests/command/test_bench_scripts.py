@@ -179,3 +179,10 @@ def test_a_capped_race_times_no_peer_that_cannot_be_capped(product):
 def test_interfaces_run_a_graphdef_and_an_onnx_file(product):
     report = bench(DIGITS, product, "--interfaces", statuses=(0, 1))  # A busy machine misses the target.
     assert all(float(cell) > 0 for model in (DIGITS, product) for cell in row(report, model.name)[:3])
+
+
+def test_memory_counts_the_weights_on_both_sides():
+    write_product(Path("wide.onnx"), 1, 2048, 2048)
+    added, growth, allowed, ours, _ = row(bench("wide.onnx", "--memory", statuses=(0, 1)), "wide.onnx")
+    assert float(added) > 16 and float(ours) > 16 and float(growth) == 0
+    assert float(allowed) == pytest.approx(float(added) + 10, rel=0.02)
