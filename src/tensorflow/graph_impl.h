@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "formats/tensorflow/constants.h"
 #include "graph/value.h"
 #include "nnferry/tensorflow/graph.h"
 #include "tensorflow/messages.h"
@@ -60,7 +61,7 @@ struct OperationGraph::Impl {
   void add_function(pb::Function function);
   void drop_functions_from(int first);
   void append(Pending added);
-  ImportResults import(pb::GraphDef file, const ImportOptions& options);
+  ImportResults import(pb::GraphDef file, const ImportOptions& options, const Constants& constants = {});
 
   /// These need no mutex. They throw unless the graph has such an operation or output.
   void expect(const Operation* operation) const;

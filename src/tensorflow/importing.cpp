@@ -1,6 +1,7 @@
 // Adding the nodes of a GraphDef to a graph.
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "formats/tensorflow/topology.h"
 #include "tensorflow/embedded.h"
@@ -13,23 +14,24 @@ static_assert(ImportOptions::kControl == Edge::kControl);
 
 class Importer {
  public:
-  Importer(OperationGraph::Impl& graph, pb::GraphDef& file, const ImportOptions& options)
-      : graph_(graph), file_(file), options_(options), count_(file.node_size()) {
+  Importer(OperationGraph::Impl& graph, pb::GraphDef& file, const ImportOptions& options, const Constants& constants)
+      : graph_(graph), file_(file), constants_(constants), options_(options), count_(file.node_size()) {
     for (const auto& [name, existing] : options.input_map) {
       require((name.second == Edge::kControl) == (existing.index == Edge::kControl),
               "the mapping of '{}' joins a tensor and a control edge", name.first);
       existing.index == Edge::kControl ? graph.expect(existing.operation) : graph.expect(existing);
     }
     for (const Operation* awaited : options.control_dependencies) graph.expect(awaited);
-    for (int i = 0; i < count_; ++i) positions_.emplace(file.node(i).name(), i);
+    old_names_.reserve(count_ + options.input_map.size());  // the keys of `positions_` refer to them
+    for (const pb::Node& node : file.node()) add_name(node.name());
     // The file may read what only a mapping provides.
     for (const auto& [name, existing] : options.input_map) {
-      if (!positions_.emplace(name.first, file.node_size()).second) continue;
+      if (positions_.contains(name.first)) continue;
+      add_name(name.first);
       pb::Node& stand_in = *file.add_node();
       stand_in.set_name(name.first);
       stand_in.set_op("NoOp");
     }
-    for (const pb::Node& node : file.node()) old_names_.push_back(node.name());
   }
 
   ImportResults run() {
@@ -50,6 +52,11 @@ class Importer {
   }
 
  private:
+  void add_name(const std::string& name) {
+    old_names_.push_back(name);
+    positions_.emplace(old_names_.back(), static_cast<int>(old_names_.size()) - 1);
+  }
+
   void at_node(int index, const std::function<void()>& work) const {
     try {
       work();
@@ -88,7 +95,7 @@ class Importer {
       frame->set_s(prefix_ + frame->s() + (may_clash ? message("_{}", graph_.operations.size()) : ""));
     }
     pb::Attribute* group = find_attribute(node, "_class");
-    if (group == nullptr || !group->has_list()) return;
+    if (group == nullptr || !group->has_list() || (prefix_.empty() && !options_.uniquify_names)) return;
     constexpr std::string_view kLocation = "loc:@";
     for (std::string& entry : *group->mutable_list()->mutable_s()) {
       const auto found =
@@ -102,7 +109,7 @@ class Importer {
     constexpr int kLastVersionWithoutScalars = 21;
     pb::Node& node = *file_.mutable_node(index);
     node.set_name(new_names_[index]);
-    if (node.device().empty()) node.set_device(options_.default_device);
+    if (node.device().empty() && !options_.default_device.empty()) node.set_device(options_.default_device);
     rename_references(node);
     if (node.op() == "Placeholder" && file_.versions().producer() <= kLastVersionWithoutScalars &&
         attribute_of(node, "shape").shape().dim().empty()) {
@@ -110,6 +117,7 @@ class Importer {
     }
     made_[index] = std::make_unique<Operation::Impl>(graph_, std::move(node));
     Operation::Impl& made = *made_[index];
+    if (const auto found = constants_.find(old_names_[index]); found != constants_.end()) made.constant = found->second;
     if (made.signature == nullptr) {
       made.face.output_types.resize(std::max(attribute_of(made.node, "_output_shapes").list().shape_size(), 1));
     }
@@ -122,7 +130,8 @@ class Importer {
   }
 
   Endpoint resolve(Edge edge, DataType expected = DataType::Unknown) {
-    const auto mapped = options_.input_map.find({old_names_[edge.node], edge.output});
+    const auto mapped = options_.input_map.empty() ? options_.input_map.end()
+                                                   : options_.input_map.find({old_names_[edge.node], edge.output});
     if (mapped != options_.input_map.end()) {
       used_mappings_.insert(mapped->first);
       return mapped->second;
@@ -183,9 +192,10 @@ class Importer {
 
   OperationGraph::Impl& graph_;
   pb::GraphDef& file_;
+  const Constants& constants_;
   const ImportOptions& options_;
   const int count_;  ///< Of the file's own nodes. Stand-ins follow them.
-  std::map<std::string, int> positions_;
+  std::unordered_map<std::string_view, int> positions_;
   std::vector<std::string> old_names_, new_names_;
   std::string prefix_;
   OperationGraph::Impl::Pending made_;
@@ -195,11 +205,12 @@ class Importer {
 
 }  // namespace
 
-ImportResults OperationGraph::Impl::import(pb::GraphDef file, const ImportOptions& options) {
+ImportResults OperationGraph::Impl::import(pb::GraphDef file, const ImportOptions& options,
+                                           const Constants& constants) {
   const int known_functions = library.function_size();
   try {
     for (pb::Function& function : *file.mutable_library()->mutable_function()) add_function(std::move(function));
-    ImportResults results = Importer(*this, file, options).run();
+    ImportResults results = Importer(*this, file, options, constants).run();
     library.mutable_gradient()->MergeFrom(file.library().gradient());
     // Old placeholders have been restated, and must not be read in the old way again.
     constexpr int kFirstVersionWithScalars = 22;
@@ -212,13 +223,16 @@ ImportResults OperationGraph::Impl::import(pb::GraphDef file, const ImportOption
 }
 
 ImportResults OperationGraph::import(std::string_view bytes, const ImportOptions& options) const {
-  pb::GraphDef file = is_embeddable(bytes)
-                          ? embedding_graph(bytes)
-                          : parsed<pb::GraphDef>(bytes,
-                                                 "Invalid GraphDef: the bytes are damaged, or are no binary "
-                                                 "GraphDef, TFLite model or ONNX model");
+  pb::GraphDef file;
+  Constants constants;
+  if (is_embeddable(bytes)) {
+    file = embedding_graph(bytes);
+  } else {
+    require(parse_apart(bytes, file, constants),
+            "Invalid GraphDef: the bytes are damaged, or are no binary GraphDef, TFLite model or ONNX model");
+  }
   const std::scoped_lock lock(impl_->mutex);
-  return impl_->import(std::move(file), options);
+  return impl_->import(std::move(file), options, constants);
 }
 
 }  // namespace nnferry::tensorflow

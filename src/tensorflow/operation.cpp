@@ -82,12 +82,12 @@ pb::Node Operation::Impl::whole_node() const {
 }
 
 Attributes Operation::Impl::attributes() const {
-  pb::Node copy;
+  Attributes decoded;
   for (const pb::Node::Entry& entry : node.attr()) {
     if (entry.value().has_tensor() || entry.key().starts_with('_')) continue;
-    if (std::ranges::count(ignored, entry.key()) == 0) *copy.add_attr() = entry;
+    if (std::ranges::count(ignored, entry.key()) == 0)
+      decoded.insert_or_assign(entry.key(), plain_value(entry.value()));
   }
-  Attributes decoded = AttributeDecoder().decode(copy);
   if (signature != nullptr) signature->complete(decoded);
   return decoded;
 }

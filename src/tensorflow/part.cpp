@@ -45,7 +45,9 @@ class Cut {
     return std::move(file_);
   }
 
-  /// Gives nodes what the GraphDef could not: their constants, and the types of operators outside the table.
+  const Constants& constants() const { return constants_; }
+
+  /// Gives nodes what the GraphDef could not: the types of operators outside the table.
   void complete(Graph& graph) const {
     for (Node& node : graph.nodes) {
       const auto found = operations_.find(node.name);
@@ -55,10 +57,6 @@ class Cut {
         DataType& dtype = graph.values[node.outputs[i]].type.dtype;
         if (dtype == DataType::Unknown) dtype = data_type(operation.output_types[i]);
       }
-      if (!operation.impl->constant) continue;
-      Foreign op = *node.op.as<Foreign>();
-      op.attributes["value"] = operation.impl->constant;
-      node.op = std::move(op);
     }
   }
 
@@ -77,18 +75,23 @@ class Cut {
 
   void add(const Operation& operation) {
     operations_.emplace(operation.name, &operation);
-    pb::Node& node = *file_.add_node() = operation.impl->node;
-    node.clear_input();
+    const Operation::Impl& impl = *operation.impl;
+    pb::Node& node = add_node(operation.name, operation.type);
+    if (impl.constant) constants_.emplace(operation.name, impl.constant);
+    for (const pb::Node::Entry& entry : impl.node.attr()) {
+      const std::string& key = entry.key();
+      const bool is_left_out = (key.starts_with('_') && key != kWasCall) || (impl.constant && key == "value");
+      if (!is_left_out && std::ranges::count(impl.ignored, key) == 0) *node.add_attr() = entry;
+    }
     for (const Endpoint input : operation.inputs) node.add_input(source_name(input));
     for (const Operation* awaited : operation.control_inputs)
       node.add_input(source_name({awaited, ImportOptions::kControl}));
-    for (const std::string& key : operation.impl->ignored) erase_attribute(node, key);
-    if (operation.impl->constant) erase_attribute(node, "value");
   }
 
   const Request& request_;
   std::map<Endpoint, std::string> feeds_;
   pb::GraphDef file_;
+  Constants constants_;
   std::unordered_map<std::string_view, const Operation*> operations_;
 };
 
@@ -128,7 +131,7 @@ Graph needed_part(const OperationGraph& graph, const Request& request) {
     pb::GraphDef file = cut.graph_def();
     FileReader reader(graph.impl().library);
     reader.functions.inline_calls(file);
-    part = reader.read(file);
+    part = reader.read(file, cut.constants());
   }
   cut.complete(part);
   const Node& end = *std::ranges::find(part.nodes, kEnd, &Node::name);

@@ -26,7 +26,8 @@ void describe(pb::Function::Argument& to, const Signature& signature, const Sign
 }  // namespace
 
 const Signature* registered_signature(std::string_view type) {
-  if (const Operator* known = find_operator(type)) return &known->signature;
+  if (const Operator* known = find_operator(type)) return &known->signature();
+  if (type.starts_with("__")) return nullptr;  // as the names of functions do, of which a model has hundreds
   static std::mutex mutex;
   static std::map<std::string, Signature, std::less<>> parsed;
   const std::scoped_lock lock(mutex);

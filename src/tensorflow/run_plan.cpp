@@ -45,6 +45,11 @@ void set_attribute(Node& node, std::string_view key, Attribute value) {
   node.op = std::move(op);
 }
 
+bool may_hold_variable(const Node& node) {
+  const Foreign& op = *node.op.as<Foreign>();
+  return is_variable(op.operator_name) || is_branch(op.operator_name) || is_loop(op.operator_name);
+}
+
 /// Ties the feeds and variables of a needed part to those of a session. What a run changes becomes plain inputs and
 /// outputs, so that a variable may get its first value, or another shape, in any run.
 class Binder {
@@ -54,6 +59,7 @@ class Binder {
     for (Node& node : part_.nodes) {
       if (node.op.name() == "Placeholder") add_feed(node);
     }
+    if (!part_.has_node(may_hold_variable)) return;
     for (const Node& node : prepare(part_).nodes) {
       if (is_variable(node.op.name())) add_variable(node);
       for (const auto& [key, attribute] : node.op.as<Foreign>()->attributes) {

@@ -140,7 +140,8 @@ TEST(GraphDef, EveryTruncationAndDamagedByteEndsQuietly) {
   const std::string text = placeholder("x") + constant(2, "float_val: 1") + node("y", "Add", {"x", "c"});
   testing::internal::CaptureStderr();
   int rejected = 0;
-  for (const std::string& whole : {text, parse(text).SerializeAsString()}) {
+  Constants none;
+  for (const std::string& whole : {text, parse(text, none).SerializeAsString()}) {
     for (size_t at = 0; at < whole.size(); ++at) {
       std::string damaged = whole;
       damaged[at] = static_cast<char>(~damaged[at]);

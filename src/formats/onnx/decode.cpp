@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <queue>
 #include <set>
 #include <unordered_map>
 
+#include "formats/large_fields.h"
 #include "formats/onnx/codec.h"
 #include "formats/onnx/functions.h"
 #include "formats/onnx/tensors.h"
@@ -58,6 +60,8 @@ struct Context {
   ExternalData external;
   Functions functions;
   std::map<std::string, Dim> symbols = {};
+  /// The bytes of the large initializers, which their messages lack.
+  std::unordered_map<const pb::Tensor*, std::string_view> contents = {};
 };
 
 /// Decodes one graph: the model's, a body, or a function for one call.
@@ -105,8 +109,10 @@ class Decoder {
   }
 
   void add_initializer(pb::Tensor& tensor) {
+    const auto found = context_.contents.find(&tensor);
+    const std::string_view content = found == context_.contents.end() ? "" : found->second;
     try {
-      define(tensor.name(), Value::of(take_tensor(tensor, context_.external)));
+      define(tensor.name(), Value::of(take_tensor(tensor, context_.external, content)));
     } catch (const Unsupported& error) {
       unreadable_[define(tensor.name(), {})] = error.what();
     } catch (const Error&) {
@@ -293,10 +299,16 @@ class Decoder {
 
 ModelFile decode(std::string_view bytes, const std::filesystem::path& folder) {
   require(bytes.size() <= std::numeric_limits<int>::max(), "an ONNX file cannot be larger than 2 GiB");
+  const SplitMessage parts(bytes, std::to_array<FieldStep>({{pb::Model::kGraphFieldNumber},
+                                                            {pb::Graph::kInitializerFieldNumber, true},
+                                                            {pb::Tensor::kRawFieldNumber}}));
   pb::Model model;
-  require(model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && model.graph().output_size() > 0,
+  require(model.ParseFromArray(parts.rest().data(), static_cast<int>(parts.rest().size())) &&
+              model.graph().output_size() > 0,
           "the ONNX file is truncated or damaged; fetch or export it again");
   Context context{ExternalData(folder), Functions(model)};
+  for (const auto& [indices, content] : parts.large_fields())
+    context.contents[&model.graph().initializer(indices[0])] = content;
   ModelFile file{Decoder(*model.mutable_graph(), context, with_opsets({}, model.opset())).run()};
   for (const auto* ports : {&model.graph().output(), &model.graph().input()}) {
     for (const pb::Port& port : *ports) {

@@ -14,7 +14,7 @@ Tensor from_list(const List& list, const Shape& shape) {
 
 }  // namespace
 
-Tensor take_tensor(pb::Tensor& source, ExternalData& external) {
+Tensor take_tensor(pb::Tensor& source, ExternalData& external, std::string_view content) {
   using enum DataType;
   const DataType dtype = element_type(source.element());
   const Shape shape(source.dims().begin(), source.dims().end());
@@ -28,6 +28,7 @@ Tensor take_tensor(pb::Tensor& source, ExternalData& external) {
     for (const pb::Model::Property& entry : source.whereabouts()) entries[entry.key()] = entry.value();
     return {dtype, shape, external.read(entries, element_count(shape) * element_size(dtype))};
   }
+  if (!content.empty()) return {dtype, shape, Buffer::copy_of(content.data(), content.size())};
   if (source.has_raw()) return {dtype, shape, Buffer::adopt(std::move(*source.mutable_raw()))};
   switch (dtype) {
     case Float32: return from_list(source.floats(), shape);

@@ -7,8 +7,8 @@
 
 namespace nnferry::onnx {
 
-/// Moves the elements out of the message where it can.
-Tensor take_tensor(pb::Tensor& source, ExternalData& external);
+/// Moves the elements out of the message where it can. A `content` stands for its field of raw bytes.
+Tensor take_tensor(pb::Tensor& source, ExternalData& external, std::string_view content = {});
 /// All but the elements of a numeric tensor, which may be too large to copy.
 void put_header(const Tensor& value, pb::Tensor& target);
 void put_tensor(const Tensor& value, pb::Tensor& target);

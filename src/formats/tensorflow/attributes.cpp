@@ -114,12 +114,15 @@ int64_t repeated_size(const pb::Tensor& tensor, DataType dtype) {
 Attributes AttributeDecoder::decode(pb::Node& node) {
   Attributes attributes;
   for (pb::Node::Entry& entry : *node.mutable_attr()) {
-    if (!entry.key().starts_with('_')) attributes.insert_or_assign(entry.key(), decode(*entry.mutable_value()));
+    if (entry.key().starts_with('_')) continue;
+    attributes.insert_or_assign(entry.key(), entry.value().has_tensor()
+                                                 ? decode(*entry.mutable_value()->mutable_tensor())
+                                                 : plain_value(entry.value()));
   }
   return attributes;
 }
 
-Attribute AttributeDecoder::decode(pb::Attribute& attribute) {
+Attribute plain_value(const pb::Attribute& attribute) {
   switch (attribute.kind_case()) {
     case pb::Attribute::kS: return attribute.s();
     case pb::Attribute::kI: return attribute.i();
@@ -127,7 +130,7 @@ Attribute AttributeDecoder::decode(pb::Attribute& attribute) {
     case pb::Attribute::kB: return attribute.b();
     case pb::Attribute::kType: return data_type(attribute.type());
     case pb::Attribute::kShape: return shape_of(attribute.shape());
-    case pb::Attribute::kTensor: return decode(*attribute.mutable_tensor());
+    case pb::Attribute::kTensor: return Opaque{"a tensor"};
     case pb::Attribute::kFunc: return Opaque{"a function"};
     case pb::Attribute::kPlaceholder: return Opaque{"a parameter of a function"};
     default: return list_of(attribute.list());  // early files leave an empty list unset

@@ -14,6 +14,9 @@ ShapeAttribute shape_of(const pb::Shape& shape);
 /// An empty attribute if the node has none of that name.
 const pb::Attribute& attribute_of(const pb::Node& node, std::string_view name);
 
+/// For one that holds no tensor.
+Attribute plain_value(const pb::Attribute& attribute);
+
 /// One per file, since it limits how far all of the file's constants together may grow.
 class AttributeDecoder {
  public:
@@ -21,7 +24,6 @@ class AttributeDecoder {
   Attributes decode(pb::Node& node);
 
  private:
-  Attribute decode(pb::Attribute& attribute);
   Attribute decode(pb::Tensor& tensor);
 
   /// Bytes left for repeating the last element of constants.

@@ -20,18 +20,18 @@ bool is_binary(std::string_view bytes) {
   return has_node && enters(1) && in.Skip(length) && enters(2);
 }
 
+/// Descriptors take long to build, so only text asks for them.
 bool is_text(std::string_view bytes) {
-  return pb::GraphDef::descriptor()->FindFieldByName(first_field_of_text(bytes)) != nullptr;
+  const std::string field = first_field_of_text(bytes);
+  return !field.empty() && pb::GraphDef::descriptor()->FindFieldByName(field) != nullptr;
 }
 
-template <class File>
-File parse_as(std::string_view bytes, bool binary) {
-  const std::string& kind = File::descriptor()->name();
+template <class File, class Parse>
+File parse_as(std::string_view kind, std::string_view bytes, bool binary, Parse parse_binary) {
   require(bytes.size() <= kLargestMessage, "a {} cannot be larger than 2 GiB", kind);
   File file;
   if (binary) {
-    require(file.ParseFromArray(bytes.data(), stream_size(bytes)),
-            "the {} is truncated or damaged; fetch or export it again", kind);
+    require(parse_binary(file), "the {} is truncated or damaged; fetch or export it again", kind);
   } else {
     // Outside the parts that are skipped, a misspelt field would change the result.
     parse_text(bytes, file, pb::Unread::descriptor()->full_name());
@@ -50,10 +50,15 @@ bool starts_like_saved_model(std::string_view bytes) {
   return is_binary_saved_model(bytes) || without_byte_order_mark(bytes).starts_with("saved_model_schema_version");
 }
 
-pb::GraphDef parse(std::string_view bytes) { return parse_as<pb::GraphDef>(bytes, is_binary(bytes)); }
+pb::GraphDef parse(std::string_view bytes, Constants& constants) {
+  return parse_as<pb::GraphDef>("GraphDef", bytes, is_binary(bytes),
+                                [&](pb::GraphDef& file) { return parse_apart(bytes, file, constants); });
+}
 
 pb::SavedModel parse_saved_model(std::string_view bytes) {
-  return parse_as<pb::SavedModel>(bytes, is_binary_saved_model(bytes));
+  return parse_as<pb::SavedModel>("SavedModel", bytes, is_binary_saved_model(bytes), [&](pb::SavedModel& file) {
+    return file.ParseFromArray(bytes.data(), stream_size(bytes));
+  });
 }
 
 std::string serialize(const protobuf::Message& file, bool as_text) {

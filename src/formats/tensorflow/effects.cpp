@@ -70,7 +70,7 @@ bool has_effect(const Graph& graph, const Node& node) {
   // The flow of a TensorArray carries all that happens to it, and an iterator only feeds the graph.
   if (name.starts_with("TensorArray") || name.starts_with("Iterator")) return false;
   const Operator* known = find_operator(name);
-  return (known == nullptr || known->signature.outputs.empty()) &&
+  return (known == nullptr || known->signature().outputs.empty()) &&
          std::ranges::any_of(node.inputs, [&](ValueId id) { return graph.type(id).dtype == DataType::Resource; });
 }
 

@@ -92,7 +92,7 @@ class Encoder {
   /// In a function it is named by its place in the operator's signature, where a list is the only result.
   std::string output_name(const pb::Node& node, size_t output) const {
     if (function_ == nullptr) return output == 0 ? node.name() : message("{}:{}", node.name(), output);
-    const std::vector<Signature::Argument>& results = operator_table().at(node.op()).signature.outputs;
+    const std::vector<Signature::Argument>& results = operator_table().at(node.op()).signature().outputs;
     if (results.empty()) return node.name();  // for others to wait for
     const bool is_list = results.size() == 1;
     return message("{}:{}:{}", node.name(), results.at(is_list ? 0 : output).name, is_list ? output : 0);

@@ -12,7 +12,7 @@ namespace {
 void describe_arguments(const Operator& row, const std::vector<Signature::Argument>& arguments,
                         std::span<const DataType> types, Attributes& attributes) {
   const auto stated_length = [&](const Signature::Argument& argument) -> std::optional<size_t> {
-    const bool is_mixed = row.signature.is_type_list(argument.type);
+    const bool is_mixed = row.signature().is_type_list(argument.type);
     if (!is_mixed && argument.count.empty()) return 1;
     const auto found = attributes.find(is_mixed ? argument.type : argument.count);
     if (found == attributes.end()) return {};
@@ -27,7 +27,7 @@ void describe_arguments(const Operator& row, const std::vector<Signature::Argume
   for (const Signature::Argument& argument : arguments) {
     const auto own = types.first(std::min(stated_length(argument).value_or(share), types.size()));
     types = types.subspan(own.size());
-    if (row.signature.is_type_list(argument.type)) {
+    if (row.signature().is_type_list(argument.type)) {
       attributes[argument.type] = std::vector(own.begin(), own.end());
       continue;
     }
@@ -73,7 +73,7 @@ Foreign Export::describe(const Operator& row, const ValueIds& inputs, const std:
   std::vector<Type> operands;
   for (const ValueId id : inputs) operands.push_back(type(id));
   for (const auto& [arguments, values] :
-       {std::tie(row.signature.inputs, std::as_const(operands)), std::tie(row.signature.outputs, results)}) {
+       {std::tie(row.signature().inputs, std::as_const(operands)), std::tie(row.signature().outputs, results)}) {
     std::vector<DataType> types;
     for (const Type& value : values) {
       if (value.dtype == DataType::Int4) refuse("tensors of {} are not written", value.dtype);

@@ -32,7 +32,7 @@ class TensorFlowFormat : public Format {
     for (const auto& [name, known] : operator_table()) {
       // These frame every graph, and stand for no core op.
       const bool frames = name == "Placeholder" || name == "Const" || name == "NoOp";
-      if (known.read) supported.push_back({name, true, frames || known.writing.write, to_string(known.signature)});
+      if (known.read) supported.push_back({name, true, frames || known.writing.write, to_string(known.signature())});
     }
     return supported;
   }
@@ -48,10 +48,11 @@ class GraphDefFormat final : public TensorFlowFormat {
 
   ModelFile read(const Buffer& bytes, const std::string& signature) const override {
     require(signature.empty(), "a GraphDef has no signatures; pick its tensors with --inputs and --outputs instead");
-    pb::GraphDef file = parse(bytes.text());
+    Constants constants;
+    pb::GraphDef file = parse(bytes.text(), constants);
     FileReader reader(file.library());
     reader.functions.inline_calls(file);
-    ModelFile model{reader.read(file)};
+    ModelFile model{reader.read(file, constants)};
     add_start_values(model.graph);
     add_table_initializers(model.graph);
     return model;

@@ -71,7 +71,7 @@ class Functions::Inliner {
       return position(function->second->signature().output_arg(), &pb::Function::Argument::name);
     }
     const Operator* known = find_operator(node.op());
-    return known != nullptr ? position(known->signature.outputs, &Signature::Argument::name) : 0;
+    return known != nullptr ? position(known->signature().outputs, &Signature::Argument::name) : 0;
   }
 
   std::string resolve(std::string_view input, const Scope& scope) const {

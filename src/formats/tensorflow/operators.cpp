@@ -40,11 +40,13 @@ std::map<std::string, Operator, std::less<>> build_table() {
                             signal_rows, detection_rows, math_rows, array_rows, indexing_rows, search_rows,
                             algebra_rows, quantization_rows, sparse_rows, table_rows, text_rows}) {
     for (Row& row : family()) {
-      Operator& entry =
-          table.emplace(row.name, Operator{row.name, Signature(row.signature), std::move(row.writing)}).first->second;
+      Operator& entry = table[row.name];
+      entry.name = std::move(row.name);
+      entry.signature_text = std::move(row.signature);
+      entry.writing = std::move(row.writing);
       entry.position = table.size();
       if (!row.read) continue;
-      entry.read = [&entry, read = std::move(row.read)](Import& n) { return read_checked(n, entry.signature, read); };
+      entry.read = [&entry, read = std::move(row.read)](Import& n) { return read_checked(n, entry.signature(), read); };
     }
   }
   return table;
@@ -61,6 +63,11 @@ Row::Row(std::string name, std::string signature, const std::function<ValueId(Im
 
 Row::Row(std::string name, std::string signature, Mapping mapping)
     : Row(std::move(name), std::move(signature), std::move(mapping.read), std::move(mapping.writing)) {}
+
+const Signature& Operator::signature() const {
+  std::call_once(is_parsed_, [&] { signature_ = std::make_unique<const Signature>(signature_text); });
+  return *signature_;
+}
 
 const std::map<std::string, Operator, std::less<>>& operator_table() {
   static const auto table = build_table();

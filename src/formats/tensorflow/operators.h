@@ -1,6 +1,8 @@
 // The operator table. To add an operator, add a row to the file of its family.
 #pragma once
 
+#include <mutex>
+
 #include "formats/import.h"
 #include "formats/tensorflow/signature.h"
 #include "ops/compose.h"
@@ -73,11 +75,18 @@ Rows table_rows();
 Rows text_rows();
 
 struct Operator {
+  /// Parsed at the first need, since a model uses few of the table's operators.
+  const Signature& signature() const;
+
   std::string name;
-  Signature signature;
+  std::string signature_text;
   Writing writing;
   Reader read = {};     ///< The row's reader, with the checks that the signature allows.
   size_t position = 0;  ///< Among all rows.
+
+ private:
+  mutable std::once_flag is_parsed_;
+  mutable std::unique_ptr<const Signature> signature_;
 };
 
 const std::map<std::string, Operator, std::less<>>& operator_table();

@@ -24,6 +24,7 @@ bool hands_reference_on(const Node& node) {
 
 /// The variables of TensorFlow 1 get handles, and each node that needs the value of one gets a read in front.
 void replace_references(Graph& graph) {
+  if (!graph.has_node([](const Node& node) { return is_variable(op_of(node).operator_name); })) return;
   const std::vector<int> producers = find_producers(graph);
   ValueIds handles(graph.values.size(), kNone);
   std::deque<Node> nodes;
@@ -47,7 +48,7 @@ void replace_references(Graph& graph) {
       if (!gives_reference || producers[id] == kNone) continue;
       id = handles[id] = graph.add_value({graph.values[id].name, {{DataType::Resource}, {}}});
     }
-    nodes.push_back(node);
+    nodes.push_back(std::move(node));
   }
   for (ValueId& id : graph.effects) id = handles[id] == kNone ? id : handles[id];
   // A variable that is an output is read last.
@@ -126,7 +127,11 @@ class Trimmer {
       Mask needed;
       for (const ValueId id : node.outputs) needed.push_back(uses[id].is_needed && producers[id] != kNone);
       kept[i] = std::ranges::count(needed, true) > 0 || has_effect(graph, node);
-      if (kept[i]) at_place(node.place(), [&] { trim_node(node, needed, uses); });
+      try {
+        if (kept[i]) trim_node(node, needed, uses);
+      } catch (const Error&) {
+        rethrow_at(node.place());
+      }
     }
     std::deque<Node> nodes;
     for (size_t i = 0; i < kept.size(); ++i) {

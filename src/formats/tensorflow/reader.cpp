@@ -15,8 +15,13 @@ constexpr int kLastVersionWithoutScalars = 21;
 
 class GraphReader {
  public:
-  GraphReader(FileReader& owner, pb::GraphDef& file)
-      : owner_(owner), file_(file), topology_(file), facts_(file.node_size()), spare_outputs_(int64_t{1} << 16) {
+  GraphReader(FileReader& owner, pb::GraphDef& file, const Constants& constants)
+      : owner_(owner),
+        file_(file),
+        constants_(constants),
+        topology_(file),
+        facts_(file.node_size()),
+        spare_outputs_(int64_t{1} << 16) {
     for (const std::vector<Edge>& edges : topology_.edges) {
       spare_outputs_ += 8 + std::ssize(edges);
       for (const auto [node, output] : edges) {
@@ -60,9 +65,20 @@ class GraphReader {
     }
   }
 
+  Attributes attributes_of(pb::Node& source) const {
+    const auto constant = constants_.find(source.name());
+    if (constant == constants_.end()) return owner_.decoder.decode(source);
+    for (pb::Node::Entry& entry : *source.mutable_attr()) {
+      if (entry.key() == "value") entry.clear_value();  // which would pass for zeros
+    }
+    Attributes attributes = owner_.decoder.decode(source);
+    attributes["value"] = constant->second;
+    return attributes;
+  }
+
   void fill_in(int index, pb::Node& source) {
     Facts& facts = facts_[index];
-    Foreign op{source.op(), owner_.decoder.decode(source)};
+    Foreign op{source.op(), attributes_of(source)};
     if (is_branch(source.op()) || is_loop(source.op())) add_bodies(source, op);
     for (const DataType dtype : output_types(op, facts.outputs_read)) {
       const size_t k = facts.node->outputs.size();
@@ -79,8 +95,8 @@ class GraphReader {
     std::vector<DataType> types;
     int64_t count = std::max<int64_t>(outputs_read, 1);
     if (const Operator* known = find_operator(op.operator_name)) {
-      known->signature.complete(op.attributes);
-      types = Signature::types(known->signature.outputs, op.attributes);
+      known->signature().complete(op.attributes);
+      types = Signature::types(known->signature().outputs, op.attributes);
       count = std::ssize(types);
       require(outputs_read <= count, "its output {} is read, but it has only {}", outputs_read - 1, count);
     }
@@ -107,6 +123,7 @@ class GraphReader {
   void connect(int index) {
     Node& node = *facts_[index].node;
     const bool was_call = std::ranges::count(file_.node(index).attr(), kWasCall, &pb::Node::Entry::key) > 0;
+    node.inputs.reserve(topology_.edges[index].size());
     for (const Edge edge : topology_.edges[index]) {
       const Node& source = *facts_[edge.node].node;
       if (edge.output != Edge::kControl) {
@@ -132,7 +149,7 @@ class GraphReader {
     if (facts_[index].consumed || !facts_[index].has_results || marks_a_side(index)) return;
     // The parts of a split are all results. Other operators have theirs first, and by-products behind it.
     const Operator* known = find_operator(op);
-    const bool all = known != nullptr && known->signature.outputs.size() == 1;
+    const bool all = known != nullptr && known->signature().outputs.size() == 1;
     for (const ValueId id : std::span(node.outputs).first(all ? node.outputs.size() : 1)) {
       graph_.outputs.push_back({graph_.values[id].name, id});
     }
@@ -140,6 +157,7 @@ class GraphReader {
 
   FileReader& owner_;
   pb::GraphDef& file_;
+  const Constants& constants_;
   const Topology topology_;
   std::vector<Facts> facts_;
   /// A few bytes can claim any number of outputs. This keeps their total in proportion to the file.
@@ -170,9 +188,9 @@ Graph as_body(Graph graph, const std::string& function) {
 
 }  // namespace
 
-Graph FileReader::read(pb::GraphDef& file) {
+Graph FileReader::read(pb::GraphDef& file, const Constants& constants) {
   require(file.node_size() > 0, "the GraphDef has no nodes");
-  return GraphReader(*this, file).read();
+  return GraphReader(*this, file, constants).read();
 }
 
 Attribute FileReader::body(const std::string& function) {
