@@ -12,7 +12,15 @@ include(cmake/schemas.cmake)
 include(cmake/report.cmake)
 
 # The library's code is compiled once, for the shared library, the static command and the unit tests.
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+# What every run needs is linked first. It then has the templates that all files share, and fills few pages.
+set(library_sources "")
+foreach(folder graph ops passes engine kernels formats)
+  file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.cpp src/${folder}/steps/*.cpp)
+  list(APPEND library_sources ${sources})
+endforeach()
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(APPEND library_sources ${sources})
+list(REMOVE_DUPLICATES library_sources)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels/simd)/")
 add_library(nnferry_objects OBJECT ${library_sources} ${schema_sources})
 target_include_directories(nnferry_objects PUBLIC include src)
@@ -35,7 +43,7 @@ set_target_properties(nnferry PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 target_include_directories(nnferry PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(nnferry PUBLIC cxx_std_20)
 target_link_libraries(nnferry PRIVATE ${shared_dependencies})
-target_link_options(nnferry PRIVATE LINKER:--no-undefined)
+target_link_options(nnferry PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_library(command_objects OBJECT ${command_sources})

@@ -32,9 +32,16 @@ constexpr auto kFacts = std::to_array<Facts>({
     {Variant, "variant", 0, Family::Other},
 });
 
+/// Where each type is in kFacts. A number that names no type counts as Unknown.
+constexpr auto kRows = [] {
+  std::array<uint8_t, 32> rows{};
+  for (size_t i = 0; i < kFacts.size(); ++i) rows.at(static_cast<size_t>(kFacts[i].type)) = static_cast<uint8_t>(i);
+  return rows;
+}();
+
 const Facts& facts(DataType type) {
-  const auto* found = std::ranges::find(kFacts, type, &Facts::type);
-  return found == kFacts.end() ? kFacts[0] : *found;
+  const auto number = static_cast<size_t>(type);
+  return kFacts[number < kRows.size() ? kRows[number] : 0];
 }
 
 }  // namespace

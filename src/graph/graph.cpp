@@ -52,17 +52,19 @@ void Graph::prune() {
       pending.insert(pending.end(), ids->begin(), ids->end());
     }
   }
-  std::deque<Node> kept;
+  auto end = nodes.begin();
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (needed[i]) kept.push_back(std::move(nodes[i]));
+    if (!needed[i]) continue;
+    if (&*end != &nodes[i]) *end = std::move(nodes[i]);
+    ++end;
   }
-  nodes = std::move(kept);
+  nodes.erase(end, nodes.end());
 
-  std::deque<Value> old = std::exchange(values, {});
-  ValueIds renumbered(old.size(), kNone);
+  ValueIds renumbered(values.size(), kNone);
+  ValueId count = 0;
   const auto keep = [&](ValueId& id) {
     if (id == kNone) return;
-    if (renumbered[id] == kNone) renumbered[id] = add_value(std::move(old[id]));
+    if (renumbered[id] == kNone) renumbered[id] = count++;
     id = renumbered[id];
   };
   for (Port& port : inputs) keep(port.value);
@@ -73,6 +75,12 @@ void Graph::prune() {
   }
   for (Port& port : outputs) keep(port.value);
   std::ranges::for_each(effects, keep);
+  // In place, since fresh memory costs more than all of this.
+  for (ValueId id = 0; id < std::ssize(values); ++id) {
+    for (ValueId& place = renumbered[id]; place != kNone && place != id; std::swap(place, renumbered[place]))
+      std::swap(values[id], values[place]);
+  }
+  values.resize(count);
 }
 
 bool Graph::has_node(const std::function<bool(const Node&)>& is_such) const {

@@ -38,6 +38,7 @@ Dim operator*(Dim a, Dim b) {
 
 Dims to_dims(const Shape& shape) {
   Dims dims;
+  dims.reserve(shape.size());
   for (const int64_t size : shape) dims.push_back(size == kOpen ? Dim::open() : size);
   return dims;
 }

@@ -33,7 +33,10 @@ ValueId Builder::constant(Tensor tensor) {
 
 ValueId Builder::ints(const std::vector<int64_t>& values) {
   const bool narrow = std::ranges::all_of(values, [](int64_t value) { return value == static_cast<int32_t>(value); });
-  return constant(Tensor::of(values).converted(narrow ? DataType::Int32 : DataType::Int64));
+  if (!narrow) return constant(Tensor::of(values));
+  Tensor list(DataType::Int32, {std::ssize(values)});
+  std::ranges::copy(values, list.values<int32_t>().begin());
+  return constant(std::move(list));
 }
 
 ValueId Builder::scalar_like(ValueId other, double value) {
@@ -57,6 +60,7 @@ ValueIds Builder::add_all(Op op, ValueIds inputs, const std::optional<Encoding>&
   std::ranges::for_each(types, validate);
   if (should_fold(op, inputs, types)) {
     std::vector<Tensor> tensors;
+    tensors.reserve(inputs.size());
     for (const ValueId id : inputs) tensors.push_back(id == kNone ? Tensor() : graph_.values[id].constant);
     ValueIds results;
     for (Tensor& result : op.evaluate_all(tensors, type)) results.push_back(constant(std::move(result)));

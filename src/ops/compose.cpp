@@ -40,7 +40,7 @@ ValueId positions(Builder& b, ValueId list) {
   if (!b.is_constant(list)) return cast(b, list, kInt32);
   std::vector<int64_t> values = constant_ints(b, list);
   for (int64_t& value : values) value = std::clamp(value, -Slice::kFar, Slice::kFar);
-  return reshape(b, b.ints(values), b.type(list).shape());
+  return b.type(list).rank() == 1 ? b.ints(values) : reshape(b, b.ints(values), b.type(list).shape());
 }
 
 /// [spatial axes, 2] grown to [rank, 2], with zeros for the batch and the axes behind.
@@ -216,7 +216,11 @@ ValueId strided_slice(Builder& b, ValueId x, ValueId begin, ValueId end, const s
     while (std::ssize(begins) < rank - leaving) take(b.ints({0}), b.ints({Slice::kFar}), 1, true);
   };
   for (int i = 0; i < entries; ++i) {
-    const auto entry = [&](ValueId list) { return slice_axis(b, list, 0, i, i + 1); };
+    const auto entry = [&](ValueId list) {
+      const Tensor& known = b[list].constant;  // as it mostly is, and then a folded Slice would be a slow way to it
+      return known.rank() == 1 && i < known.size() ? b.ints({known.values<int32_t>()[i]})
+                                                   : slice_axis(b, list, 0, i, i + 1);
+    };
     if (bit(masks.ellipsis, i)) {
       int later = 0;
       for (int k = i + 1; k < entries; ++k) later += bit(masks.new_axis, k) ? 0 : 1;

@@ -16,6 +16,7 @@ ValueId per_channel(Rewriter& r, ValueId constant, Dim channels) {
   const Tensor& values = r[constant].constant;
   if (values.size() != 1 && (values.size() != channels || values.shape().back() != channels)) return kNone;
   if (!std::ranges::all_of(values.values<float>(), [](float value) { return std::isfinite(value); })) return kNone;
+  if (values.rank() == 1 && values.size() == channels) return constant;
   return r.add(Broadcast{}, {reshape(r, constant, {values.size()}), r.ints({channels.value()})});
 }
 

@@ -14,6 +14,7 @@ namespace {
 Shape identity_of(const Builder& b, const Node& node) {
   if (node.outputs.size() > 1) return {};
   const Value& value = b[node.output()];
+  if (!value.tracked && !node.op.is<Slice, Pad, Concat>()) return {};
   Shape key = value.type.shape();
   key.insert(key.begin(), {static_cast<int64_t>(value.type.dtype), value.type.rank()});
   if (value.tracked) {
@@ -21,7 +22,6 @@ Shape identity_of(const Builder& b, const Node& node) {
     key.insert(key.begin(), 0);
     return key;
   }
-  if (!node.op.is<Slice, Pad, Concat>()) return {};
   const auto* slice = node.op.as<Slice>();
   const auto* pad = node.op.as<Pad>();
   key.insert(key.begin(), slice != nullptr ? 1 : pad != nullptr ? 2 : 3);
@@ -34,6 +34,15 @@ Shape identity_of(const Builder& b, const Node& node) {
     for (const char byte : by_content ? b[id].constant.buffer().text() : "") key.push_back(byte);
   }
   return key;
+}
+
+/// A step of a walk up the graph, with a stack of its own. The operands of `entered`, if any, join it.
+bool take_next(const Node* entered, ValueIds& pending, ValueId& next) {
+  if (entered != nullptr) pending.insert(pending.end(), entered->inputs.begin(), entered->inputs.end());
+  if (pending.empty()) return false;
+  next = pending.back();
+  pending.pop_back();
+  return true;
 }
 
 }  // namespace
@@ -102,7 +111,7 @@ ValueId Rewriter::rebuild(const Node& node, ValueIds inputs) {
 }
 
 Rewriter::State& Rewriter::state(ValueId id) {
-  states_.resize(graph_.values.size());
+  if (id >= std::ssize(states_)) states_.resize(graph_.values.size());
   return states_[id];
 }
 
@@ -147,29 +156,19 @@ ValueIds Rewriter::successors(const Node& node, const Rules& rules) {
 }
 
 void Rewriter::hold(ValueId id, int uses) {
-  std::vector<std::pair<ValueId, int>> pending{{id, uses}};
-  while (!pending.empty()) {
-    const ValueId value = current(pending.back().first);
-    const int count = pending.back().second;
-    pending.pop_back();
-    if (value == kNone || count == 0 || (state(value).uses += count) > count) continue;
-    if (const Node* node = producer(value)) {
-      for (const ValueId input : node->inputs) pending.emplace_back(input, 1);
-    }
+  for (ValueIds pending; true; uses = 1) {
+    id = current(id);
+    const bool was_dead = id != kNone && uses != 0 && (state(id).uses += uses) <= uses;
+    if (!take_next(was_dead ? producer(id) : nullptr, pending, id)) return;
   }
 }
 
 void Rewriter::release(ValueId id, int uses) {
-  std::vector<std::pair<ValueId, int>> pending{{id, uses}};
-  while (!pending.empty()) {
-    const ValueId value = current(pending.back().first);
-    const int count = pending.back().second;
-    pending.pop_back();
-    if (value == kNone || count == 0 || (state(value).uses -= count) > 0) continue;
-    graph_.values[value].constant = {};
-    if (const Node* node = producer(value)) {
-      for (const ValueId input : node->inputs) pending.emplace_back(input, 1);
-    }
+  for (ValueIds pending; true; uses = 1) {
+    id = current(id);
+    const bool has_died = id != kNone && uses != 0 && (state(id).uses -= uses) <= 0;
+    if (has_died) graph_.values[id].constant = {};
+    if (!take_next(has_died ? producer(id) : nullptr, pending, id)) return;
   }
 }
 
