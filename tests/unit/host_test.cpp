@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/input_file.h"
 #include "nnferry/model.h"
 #include "scratch.h"
 
@@ -22,6 +23,15 @@ TEST(Host, WatchesNestAndMayForbid) {
   }
   Model::load(model);
   EXPECT_THAT(seen, testing::ElementsAre(model));
+}
+
+TEST(Host, AWatchIsShownAllOfAFileOfWhichPartsAreRead) {
+  const std::filesystem::path model = demo_file("digits.pb");
+  Buffer shown;
+  const FileWatch watch([](const auto& /*path*/) {}, [&](const auto& /*path*/, const Buffer& bytes) { shown = bytes; });
+  const Buffer part = InputFile(model).read(3, 5);
+  ASSERT_EQ(shown.size(), file_size(model));
+  EXPECT_EQ(part.text(), shown.text().substr(3, 5));
 }
 
 TEST(Host, CountsBytesUntilTheLastSliceGoes) {
