@@ -36,7 +36,9 @@ struct Conversion {
   Comparison check;
   /// The file beside the output that holds its weights, if there is one.
   std::filesystem::path data_file;
-  /// For "tflite-micro": the size of the arena that the interpreter needs, in bytes.
+  /// What was rewritten for ConvertOptions::runtime, and why.
+  std::vector<std::string> fitted = {};
+  /// For "tflite-micro": the size of the arena that the interpreter needs, in bytes. Custom operators make it unknown.
   std::optional<int64_t> arena_bytes = {};
 };
 

@@ -5,11 +5,13 @@
 
 #include "api/cut.h"
 #include "api/draft.h"
+#include "api/fit.h"
 #include "api/formats.h"
 #include "api/reference.h"
 #include "api/saved_model.h"
 #include "data/data_file.h"
 #include "formats/tensorflow/format.h"
+#include "formats/tflite/runtime.h"
 
 namespace nnferry {
 namespace {
@@ -135,15 +137,16 @@ Comparison check(const Draft& draft, const AtomicFile& file, const DataFile& dat
 
 Conversion convert_to(const Format& target, const Model& model, const std::filesystem::path& output,
                       const ConvertOptions& options) {
-  const Model::Impl& source = model.impl();
+  Conversion conversion{.format = target.name()};
+  const Model ready = ready_for_runtime(model, target.name(), options, conversion.fitted);
+  const Model::Impl& source = ready.impl();
   require(target.name() == "onnx" || (!options.opset && !options.external_data),
           "--opset and --external-data are for ONNX files, and the output is {}; leave them out", target.name());
-  if (!options.runtime.empty()) refuse("fitting a model to a runtime is not supported");
   AtomicFile file(output);
   DataFile data(output);
   const Sink into_data = [&](std::string_view bytes) { data.write(bytes); };
-  const WriteOptions writing{options.opset, options.external_data, [&] { return std::pair(data.open(), into_data); }};
-  Conversion conversion{.format = target.name()};
+  const WriteOptions writing{options.opset, options.external_data, [&] { return std::pair(data.open(), into_data); },
+                             options.runtime, &conversion.fitted};
   at_place(source.place, [&] {
     Draft draft(source, target);
     draft.write([&](std::string_view bytes) { file.write(bytes); }, writing);
@@ -154,6 +157,7 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
     // A writer drops the metadata that conversion makes untrue and changes the names that its format rejects, so only
     // the file can tell what was kept.
     ModelFile written = target.read_in(data.folder(), file.contents(), "");
+    if (tflite::Runtime(options.runtime).is_micro) conversion.arena_bytes = tflite::micro_arena_bytes(written.graph);
     const LoadOptions order = in_order_of(source, file.contents(), "");
     if (!order.outputs.empty()) cut(written.graph, target, order);
     conversion.left_out = left_out(draft, written);

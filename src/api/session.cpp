@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "formats/import.h"
 #include "passes/rules.h"
+#include "rounding/reference.h"
 
 namespace nnferry {
 
@@ -15,11 +16,11 @@ struct Session::Impl {
       : model(std::move(source)),
         options_{.threads = options.threads,
                  .max_loop_seconds = options.max_loop_seconds,
-                 .bf16 = options.precision == Precision::BFloat16} {
+                 .bf16 = options.precision == Precision::BFloat16},
+        rounding_(options.rounding) {
     require(options.threads >= 0, "the number of threads is {}; give a positive one, or 0 for all CPUs",
             options.threads);
     require(options.max_loop_seconds >= 0, "the limit on loops is {} seconds", options.max_loop_seconds);
-    if (options.rounding != Rounding::Nearest) refuse("reference rounding is not supported");
     at_place(model.impl().place, [&] {
       if (std::optional<Graph> graph = model.impl().lowered_for_any_input(Quantized::Folded))
         only_engine_ = make_engine(*std::move(graph));
@@ -73,10 +74,13 @@ struct Session::Impl {
   }
 
   std::shared_ptr<const Engine> make_engine(Graph graph) const {
+    if (rounding_ == Rounding::Reference)
+      return std::make_shared<Engine>(with_reference_rounding(std::move(graph)), options_);
     return std::make_shared<Engine>(rewrite(std::move(graph), simplification_rules()), options_);
   }
 
   const EngineOptions options_;
+  const Rounding rounding_;
   std::shared_ptr<const Engine> only_engine_;
   // A model that cannot be lowered for any input waits for its inputs.
   mutable std::mutex engines_mutex_, state_mutex_;

@@ -23,10 +23,11 @@ struct Arguments {
   bool expose_state = false;
   double max_loop_seconds = 0;
   Precision precision = Precision::Float32;
+  Rounding rounding = Rounding::Nearest;
 
   std::string range, mean, deviation, layout;
 
-  std::string labels, target;
+  std::string labels, target, runtime;
   int runs = 50, sample_rate = 0;
   std::optional<int> opset, vary_axis;
   bool external_data = false;
@@ -38,7 +39,7 @@ struct Arguments {
   LoadOptions load_options() const;
   Model load(const std::string& path) const;
   SessionOptions session_options() const {
-    return {.threads = threads, .max_loop_seconds = max_loop_seconds, .precision = precision};
+    return {.threads = threads, .max_loop_seconds = max_loop_seconds, .rounding = rounding, .precision = precision};
   }
   PictureOptions picture_options() const;
   /// The tensors in the INPUT files, or none if there are no files.

@@ -13,6 +13,8 @@ void print_conversion(const std::string& output, const Conversion& conversion) {
   for (const std::string& item : conversion.left_out) fmt::print("left out: {}\n", harmless(item));
   for (const auto& [was, is] : conversion.renamed)
     fmt::print("renamed: \"{}\" is now \"{}\"\n", harmless(was), harmless(is));
+  for (const std::string& line : conversion.fitted) fmt::print("fitted: {}\n", harmless(line));
+  if (conversion.arena_bytes) fmt::print("arena: {} bytes\n", *conversion.arena_bytes);
   fmt::print("transposes: {}\n", conversion.transposes);
   print_comparison(conversion.check, "verified");
 }
@@ -32,6 +34,7 @@ Status convert(const Arguments& arguments) {
   const Model& model = quantized ? quantized->model : real;
   ConvertOptions options{
       arguments.target, !arguments.no_verify, {inputs_for(model, arguments.given_inputs(real)), arguments.threads}};
+  options.runtime = arguments.runtime;
   options.opset = arguments.opset;
   options.external_data = arguments.external_data;
   if (reports && !quantized) options.check.tracing = Tracing::Always;

@@ -112,6 +112,17 @@ class CommandLine {
         ->check(CLI::IsMember({"float32", "bf16"}).description(""));
   }
 
+  void add_rounding(CLI::App& command) {
+    const auto set = [this](const std::string& name) {
+      arguments_.rounding = name == "reference" ? Rounding::Reference : Rounding::Nearest;
+    };
+    command
+        .add_option_function<std::string>("--rounding", set,
+                                          "reference: integer operators bit for bit as on a microcontroller")
+        ->type_name("nearest|reference")
+        ->check(CLI::IsMember({"nearest", "reference"}).description(""));
+  }
+
   void add_input_files(CLI::App& command, const std::string& if_none) {
     command
         .add_option("INPUT", arguments_.input_files,
@@ -171,6 +182,7 @@ class CommandLine {
     add_model_options(command);
     add_input_files(command, ",\nor a folder of such files");
     add_limits(command);
+    add_rounding(command);
   }
 
   void declare_convert() {
@@ -185,6 +197,9 @@ class CommandLine {
     add_file(command, "OUTPUT", arguments_.output, "The file to write; its extension picks the format");
     command.add_option("--to", arguments_.target, "The format, whatever the extension")
         ->type_name("tflite|onnx|pb|pbtxt|savedmodel|fb|air");
+    command
+        .add_option("--for", arguments_.runtime, "For TFLite: the runtime to fit, such as tflite:2.3 or tflite-micro")
+        ->type_name("RUNTIME");
     command.add_option("--opset", arguments_.opset, "For ONNX: the opset to write, from 11 on (default: 20)")
         ->type_name("N");
     command.add_flag("--external-data", arguments_.external_data,

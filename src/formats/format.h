@@ -32,6 +32,9 @@ struct WriteOptions {
   bool external_data = false;
   /// Starts a further file in the model's folder, and gives its name. Null for a model in memory.
   std::function<std::pair<std::string, Sink>()> open_data_file;
+  std::string runtime = {};
+  /// Gets a line for each kind of rewrite that the runtime made necessary. May be null.
+  std::vector<std::string>* fitted = nullptr;
 };
 
 /// The content of a model file.

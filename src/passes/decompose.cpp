@@ -56,6 +56,22 @@ ValueId unfold_average(Rewriter& r, const Node& node, const Pool& pool) {
   return r.binary(Binary::Div, diluted, unfold(r, of_ones, pool, false, 0));
 }
 
+/// Each part keeps its share of the scales, if there is one for each channel.
+ValueIds split_channels(Builder& b, ValueId x, int axis, int64_t count) {
+  const Type type = b.type(x);
+  const Quantization& all = type.quantization;
+  if (!all.per_channel() || all.axis != normalized_axis(axis, type.rank())) return split_evenly(b, x, axis, count);
+  ValueIds parts = split_evenly(b, b.add(Reinterpret{{type.dtype}}, {x}), axis, count);
+  const int64_t size = std::ssize(all.scales) / count;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto scales = all.scales.begin() + i * size;
+    const auto zeros = all.zero_points.begin() + i * size;
+    const Quantization own{{scales, scales + size}, {zeros, zeros + size}, size > 1 ? all.axis : 0};
+    parts[i] = b.add(Reinterpret{{type.dtype, own}}, {parts[i]});
+  }
+  return parts;
+}
+
 }  // namespace
 
 ValueId unfold_padding(Rewriter& r, const Node& node) {
@@ -100,7 +116,7 @@ ValueId split_groups(Rewriter& r, const Node& node) {
   for (const int operand : {Conv::kInput, Conv::kWeights, Conv::kBias, Conv::kScale}) {
     if (node.input(operand) == kNone) continue;
     const ValueIds parts =
-        split_evenly(r, node.input(operand), operand == Conv::kWeights ? conv.output_axis() : -1, groups);
+        split_channels(r, node.input(operand), operand == Conv::kWeights ? conv.output_axis() : -1, groups);
     for (int64_t g = 0; g < groups; ++g) operands[g][operand] = parts[g];
   }
   ValueIds results;

@@ -85,19 +85,26 @@ ValueIds sort_after_unique(Rewriter& r, const Node& node) {
 
 ValueId expand_running_product(Rewriter& r, const Node& node) {
   const auto* op = node.op.as<Cumulate>();
-  if (op == nullptr || op->kind != Cumulate::Product) return kNone;
+  return op != nullptr && op->kind == Cumulate::Product ? expand_cumulation(r, node) : kNone;
+}
+
+ValueId expand_cumulation(Rewriter& r, const Node& node) {
+  const auto* op = node.op.as<Cumulate>();
+  if (op == nullptr) return kNone;
+  const bool sums = op->kind == Cumulate::Sum;
   ValueId x = node.inputs[0];
   const Dim size = r.type(x).dims[op->axis];
   if (!size.known()) return kNone;
   const auto delayed = [&](int64_t distance) {
     Shape amounts(2 * r.type(x).dims.size());
     amounts[2 * op->axis + (op->reverse ? 1 : 0)] = distance;
-    const ValueId padded = pad(r, x, reshape(r, r.ints(amounts), {-1, 2}), r.scalar_like(x, 1));
+    const ValueId padded = pad(r, x, reshape(r, r.ints(amounts), {-1, 2}), r.scalar_like(x, sums ? 0 : 1));
     const int64_t first = op->reverse ? distance : 0;
     return slice_axis(r, padded, op->axis, first, first + size.value());
   };
   if (op->exclusive) x = delayed(1);
-  for (int64_t distance = 1; distance < size.value(); distance *= 2) x = r.binary(Mul, x, delayed(distance));
+  for (int64_t distance = 1; distance < size.value(); distance *= 2)
+    x = r.binary(sums ? Add : Mul, x, delayed(distance));
   return x;
 }
 

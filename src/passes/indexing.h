@@ -13,7 +13,9 @@ bool scatters_rows(const Builder& b, const Node& scatter);
 ValueId flatten_scatter(Rewriter& r, const Node& node);
 /// A Unique that sorts a vector as one that does not, and a TopK.
 ValueIds sort_after_unique(Rewriter& r, const Node& node);
-/// A running product along an axis of known size, as products over distances that double.
+/// A running sum or product along an axis of known size, as sums or products over distances that double.
+ValueId expand_cumulation(Rewriter& r, const Node& node);
+/// The same, for products alone.
 ValueId expand_running_product(Rewriter& r, const Node& node);
 
 }  // namespace nnferry

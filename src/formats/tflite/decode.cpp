@@ -5,6 +5,7 @@
 #include "formats/tflite/intermediates.h"
 #include "formats/tflite/metadata.h"
 #include "formats/tflite/options.h"
+#include "formats/tflite/runtime.h"
 #include "formats/tflite/source.h"
 #include "formats/variable_operands.h"
 #include "graph/limits.h"
@@ -21,6 +22,28 @@ bool ends_with_zip(std::string_view bytes) {
   if (start == std::string_view::npos || bytes.size() - start < kRecord) return false;
   const auto byte = [&](size_t at) { return static_cast<size_t>(static_cast<uint8_t>(bytes[start + at])); };
   return start + kRecord + byte(kRecord - 2) + 256 * byte(kRecord - 1) == bytes.size();
+}
+
+std::string operator_name(Source& source, const fb::OperatorCode& stored) {
+  const Code code = std::max(stored.code(), static_cast<Code>(stored.short_code()));
+  if (code == Code::CUSTOM) return kCustomPrefix + source.text(stored.custom_name());
+  const std::string name = fb::EnumNameCode(code);
+  return name.empty() ? message("{}{}", kUnknownPrefix, static_cast<int>(code)) : name;
+}
+
+/// A runtime looks up every builtin operator that a file lists, used or not. Custom ones are up to the application.
+std::vector<Need> needs_of_file(Source& source) {
+  std::vector<Need> needs;
+  for (const fb::OperatorCode* code : source.items(source.model().operator_codes())) {
+    const std::string name = operator_name(source, *code);
+    if (!name.starts_with(kCustomPrefix)) needs.push_back(need_of_version(name, code->version()));
+    if (code->short_code() == 0 && code->code() != Code::ADD)
+      needs.push_back({"an operator code in the wide field alone", 204});
+  }
+  for (const fb::Buffer* buffer : source.items(source.model().buffers())) {
+    if (buffer->offset() > 1) needs.push_back({"weights outside the flatbuffer", kFirstWithOutsideBuffers});
+  }
+  return needs;
 }
 
 /// By their index. One that is being decoded is null.
@@ -140,13 +163,6 @@ class SubgraphDecoder {
     return found->second = std::make_shared<Graph>(std::move(graph));
   }
 
-  std::string operator_name(const fb::OperatorCode& stored) {
-    const Code code = std::max(stored.code(), static_cast<Code>(stored.short_code()));
-    if (code == Code::CUSTOM) return kCustomPrefix + source_.text(stored.custom_name());
-    const std::string name = fb::EnumNameCode(code);
-    return name.empty() ? message("{}{}", kUnknownPrefix, static_cast<int>(code)) : name;
-  }
-
   Attributes read_attributes(const fb::Operator& op, const std::string& name) {
     if (name.starts_with(kCustomPrefix)) {
       const Buffer bytes =
@@ -208,7 +224,7 @@ class SubgraphDecoder {
 
   void add_node(const fb::Operator& op) {
     const fb::OperatorCode& code = *entry(source_.model().operator_codes(), op.opcode_index(), "operator code");
-    Foreign foreign{operator_name(code), {}, code.version()};
+    Foreign foreign{operator_name(source_, code), {}, code.version()};
     foreign.attributes = read_attributes(op, foreign.operator_name);
     const auto operands = [&](const flatbuffers::Vector<int32_t>* indices) {
       const ValueIds ids = source_.items(indices);
@@ -284,6 +300,7 @@ ModelFile decode(const Buffer& bytes, const std::string& signature) {
     file.metadata[source.text(item->name())] = source.data(item->buffer());
   }
   if (ends_with_zip(bytes.text())) file.attachments = read_zip(bytes);
+  file.facts = release_facts(file.graph, needs_of_file(source));
   file.hints = read_hints(file, index);
   return file;
 }

@@ -253,10 +253,15 @@ bool can_encode(const Foreign& op) {
                               [](const auto& entry) { return std::holds_alternative<Opaque>(entry.second); });
 }
 
-void encode(std::span<const ModelFile> signatures, const Sink& sink, int64_t flatbuffer_limit) {
+bool encode_whole(std::span<const ModelFile> signatures, const Sink& sink, int64_t limit) {
   const Encoder whole(signatures, /*outside=*/false);
-  if (whole.size() <= flatbuffer_limit) return whole.write(sink);
-  Encoder(signatures, /*outside=*/true).write(sink);
+  if (whole.size() > limit) return false;
+  whole.write(sink);
+  return true;
+}
+
+void encode(std::span<const ModelFile> signatures, const Sink& sink, int64_t flatbuffer_limit) {
+  if (!encode_whole(signatures, sink, flatbuffer_limit)) Encoder(signatures, /*outside=*/true).write(sink);
 }
 
 }  // namespace nnferry::tflite

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "formats/naming.h"
-#include "formats/tflite/rules_quantization.h"
+#include "formats/tflite/runtime_rules.h"
+#include "ops/carried.h"
 #include "ops/numeric.h"
 #include "ops/shape.h"
 
@@ -17,20 +18,44 @@ std::string describe(const Encoding& encoding) {
 }  // namespace
 
 void Export::run(std::span<ModelFile> signatures) {
-  Shared shared;
+  const WriteOptions& options = signatures[0].writing;
+  Shared shared{Runtime(options.runtime)};
+  // Before that, every signature would run the first graph.
+  if (signatures.size() > 1 && (shared.runtime.is_micro || shared.runtime.is_before(207))) {
+    refuse("{} runs one signature, and the model has {}; choose one with --signature", shared.runtime.name(),
+           signatures.size());
+  }
+  std::vector<std::string> unread;
   for (const ModelFile& file : signatures) {
     for (const Port& port : std::span(file.graph.inputs).last(file.graph.state.size()))
       shared.variables.insert(port.name);
   }
   for (ModelFile& file : signatures) {
     Graph& core = file.graph;
-    core =
-        Export(rewrite(with_fitting_signs(std::move(core)), target_rules(), Weights::KeptCompact), shared).translate();
+    core = fitted(std::move(core), shared.runtime, options.fitted != nullptr ? *options.fitted : unread);
+    core = Export(std::move(core), shared).translate();
   }
   if (shared.startup.nodes.empty()) return;
   name_uniquely(shared.startup);
   const Foreign call{"CALL_ONCE", {{"init_subgraph", Subgraph(std::make_shared<Graph>(std::move(shared.startup)))}}};
   for (ModelFile& file : signatures) file.graph.nodes.push_front({call, {}, {}, "startup"});
+}
+
+std::string Export::try_out(Graph graph, const Runtime& runtime) {
+  Shared shared{runtime};
+  try {
+    Export(std::move(graph), shared).translate();
+  } catch (const Unsupported&) {
+    if (shared.first_obstacle.empty()) return "a use of an operator that has no kernel";
+  }
+  return shared.first_obstacle;
+}
+
+void Export::expect_runnable(const Node& node) {
+  const std::string obstacle = runtime().obstacle({graph_, node});
+  if (obstacle.empty()) return;
+  refusals_.add(obstacle, node.name);
+  if (shared_.first_obstacle.empty()) shared_.first_obstacle = obstacle;
 }
 
 Graph Export::translate() {
@@ -41,7 +66,14 @@ Graph Export::translate() {
       refusals_.add(error.what(), port.name);
     }
   }
-  Graph graph = translate_all("the model needs what cannot be written as TFLite");
+  for (const Node& node : graph_.nodes) {
+    const auto* carried = node.op.as<Carried>();
+    if (carried != nullptr)
+      expect_runnable({carried->op, {node.inputs.begin() + 1, node.inputs.end()}, node.outputs, node.name});
+  }
+  Graph graph = translate_all(runtime().is_limited() ? "the model cannot be fitted to " + runtime().name()
+                                                     : "the model needs what cannot be written as TFLite");
+  refuse_unrunnable_state(graph);
   store_state(graph);
   name_uniquely(graph);
   return graph;
@@ -100,6 +132,9 @@ void Export::write() {
   });
   if (!taken) refuse("TFLite has no operator for it");
   mark_variable_operands(first_added);
+  for (size_t n = first_added; n < node_count(); ++n) {
+    if (graph_.nodes[n].op.is<Foreign>()) expect_runnable(graph_.nodes[n]);
+  }
 }
 
 ValueId Export::as_int32(ValueId list) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/export.h"
+#include "formats/tflite/runtime.h"
 #include "formats/tflite/table.h"
 #include "passes/rewriter.h"
 
@@ -11,6 +12,10 @@ class Export final : public Exporter {
  public:
   /// Turns the graphs of a file into Foreign nodes. Throws Unsupported with a list of all that TFLite cannot express.
   static void run(std::span<ModelFile> signatures);
+  /// What keeps a runtime from running a graph as the rows write it, or nothing.
+  static std::string try_out(Graph graph, const Runtime& runtime);
+
+  const Runtime& runtime() const { return shared_.runtime; }
 
   /// The first operand of the T that computes a value, or kNone if no T does.
   template <class T>
@@ -60,6 +65,8 @@ class Export final : public Exporter {
 
   /// What the graphs of one file have in common.
   struct Shared {
+    Runtime runtime;
+    std::string first_obstacle;            ///< Of those that the runtime has.
     Graph startup;                         ///< Runs once, before anything else.
     std::set<std::string> resources;       ///< That `startup` fills.
     std::multiset<std::string> variables;  ///< Once for each signature that has it.
@@ -72,6 +79,8 @@ class Export final : public Exporter {
   void store_state(Graph& written);
   void separate_outputs();
   void write() override;
+  void expect_runnable(const Node& node);
+  void refuse_unrunnable_state(const Graph& written) const;
   void mark_variable_operands(size_t first_node);
 
   Shared& shared_;

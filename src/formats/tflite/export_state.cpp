@@ -64,6 +64,15 @@ ValueId Export::resource(const std::string& name, const Foreign& open, const For
   return put(open, {}, {kHandle})[0];
 }
 
+void Export::refuse_unrunnable_state(const Graph& written) const {
+  const Release since = need_of_version("VAR_HANDLE", 1).since;
+  if (written.state.empty() || !runtime().is_before(since)) return;
+  refuse(
+      "the model cannot be fitted to {}:\n  VAR_HANDLE, READ_VARIABLE and ASSIGN_VARIABLE need {} (variable \"{}\")\n"
+      "--expose-state makes its state inputs and outputs",
+      runtime().name(), release_name(since), written.inputs.back().name);
+}
+
 /// A run reads its variables first and assigns them last.
 void Export::store_state(Graph& written) {
   const std::vector<int> uses = written.use_counts();

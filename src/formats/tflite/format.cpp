@@ -59,7 +59,9 @@ class TfLite final : public Format {
 
   void write_signatures(std::vector<ModelFile> signatures, const Sink& sink) const override {
     Export::run(signatures);
-    encode(signatures, sink);
+    const Runtime runtime(signatures[0].writing.runtime);
+    if (!runtime.is_micro && !runtime.is_before(kFirstWithOutsideBuffers)) return encode(signatures, sink);
+    if (!encode_whole(signatures, sink)) refuse("{} cannot load a file of more than 2 GiB", runtime.name());
   }
 };
 

@@ -143,8 +143,12 @@ ValueIds read_select(Import& in) {
   return {in.b.add(Select{}, {condition, as_declared(in, in[1]), as_declared(in, in[2])})};
 }
 
+/// SELECT does not broadcast, and is for the releases that lack SELECT_V2.
+template <bool kIsFirst>
 bool write_select(Export& e) {
   if (e.op<Select>() == nullptr) return false;
+  const auto is_whole = [&](ValueId id) { return e.type(id).dims == e.result().dims; };
+  if (kIsFirst && !(e.runtime().is_before(202) && std::ranges::all_of(e.operands(), is_whole))) return false;
   e.expect_same_scale({e.operand(1), e.operand(2)});
   e.expect_type(e.result());
   return e.emit(e.operands());
@@ -246,8 +250,12 @@ Rows elementwise_rows() {
       comparison(GREATER_EQUAL, Binary::GreaterEqual, {f32, i32, i64, qu8, q8(2), i16(3)}),
       binary(LOGICAL_AND, Binary::And, {{boolean}, 4}),
       binary(LOGICAL_OR, Binary::Or, {{boolean}, 4}),
-      {SELECT, Options::NONE, read_select<true>},
-      {SELECT_V2, Options::NONE, read_select<false>, write_select, {{f32, i32, i64, boolean, u8, i8, i16, u32(2)}, 5}},
+      {SELECT, Options::NONE, read_select<true>, write_select<true>, {{f32, i32, i64, boolean, u8, i16, i8(2)}, 5}},
+      {SELECT_V2,
+       Options::NONE,
+       read_select<false>,
+       write_select<false>,
+       {{f32, i32, i64, boolean, u8, i8, i16, u32(2)}, 5}},
 
       {QUANTIZE, Options::NONE, read_rescaling, write_quantize, {{qu8, q8, q16(2)}}},
       {DEQUANTIZE, Options::NONE, read_rescaling, write_dequantize, {{qu8, q8(2), q16(3), f16(3), q4(6)}}},

@@ -1,7 +1,6 @@
 // What TFLite has no operator for, in terms of what it has.
 #include "passes/rules.h"
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "formats/tflite/export.h"
@@ -32,31 +31,6 @@ ValueId expand_other_clamps(Rewriter& r, const Node& node) {
   const Type& type = r.type(node.inputs[0]);
   const bool is_relu = *clamp == Clamp::relu() || *clamp == Clamp::relu6() || *clamp == Clamp{-1, 1};
   return is_relu && is_real(type) ? kNone : expand_clamp(r, node);
-}
-
-/// Most kernels broadcast over at most four axes, but neighbours that broadcast alike can be one axis.
-ValueId merge_broadcast_axes(Rewriter& r, const Node& node) {
-  const auto* binary = node.op.as<Binary>();
-  const Type& result = r.type(node.output());
-  if (binary == nullptr || result.rank() <= (binary->kind <= Binary::Mul ? 6 : 4)) return kNone;
-  std::array operands{r.type(node.inputs[0]).dims, r.type(node.inputs[1]).dims};
-  if (operands[0] == operands[1] || std::ranges::count(result.shape(), kOpen) > 1) return kNone;
-  for (Dims& dims : operands) dims.insert(dims.begin(), result.dims.size() - dims.size(), 1);
-  std::array<Dims, 2> merged;
-  std::optional<std::pair<bool, bool>> previous;
-  for (int axis = 0; axis < result.rank(); ++axis) {
-    if (result.dims[axis] == 1) continue;
-    const std::pair whole{operands[0][axis] == result.dims[axis], operands[1][axis] == result.dims[axis]};
-    if ((!whole.first && operands[0][axis] != 1) || (!whole.second && operands[1][axis] != 1)) return kNone;
-    for (const int k : {0, 1}) {
-      if (whole != previous) merged[k].emplace_back(1);
-      merged[k].back() = merged[k].back() * operands[k][axis];
-    }
-    previous = whole;
-  }
-  if (merged[0].size() > 4) return kNone;
-  const auto operand = [&](int k) { return reshape(r, node.inputs[k], to_shape(merged[k])); };
-  return reshape(r, r.rebuild(node, {operand(0), operand(1)}), result.shape());
 }
 
 /// Conv(x * c) = c * Conv(x), for one number c, which then goes into the weights.

@@ -1,6 +1,7 @@
 #include "formats/tflite/rules_limits.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "formats/tflite/table.h"
@@ -59,11 +60,40 @@ ValueId expand_int64_function(Rewriter& r, const Node& node) {
   return r.binary(Binary::Min, r.binary(Binary::Max, x, r.scalar_like(x, -1)), r.scalar_like(x, 1));
 }
 
-/// Where no merging of axes helps, the operands are broadcast first.
-ValueId broadcast_high_rank(Rewriter& r, const Node& node) {
+/// The most axes over which the latest kernels broadcast.
+int broadcast_rank(const Node& node) {
+  return node.op.is<Binary>() && node.op.as<Binary>()->kind <= Binary::Mul ? 6 : 4;
+}
+
+ValueId merge_axes(Rewriter& r, const Node& node, int most_rank) {
   const auto* binary = node.op.as<Binary>();
   const Type& result = r.type(node.output());
-  if (binary == nullptr || result.rank() <= (binary->kind <= Binary::Mul ? 6 : 4) || !result.is_static() ||
+  if (binary == nullptr || result.rank() <= most_rank) return kNone;
+  std::array operands{r.type(node.inputs[0]).dims, r.type(node.inputs[1]).dims};
+  if (operands[0] == operands[1] || std::ranges::count(result.shape(), kOpen) > 1) return kNone;
+  for (Dims& dims : operands) dims.insert(dims.begin(), result.dims.size() - dims.size(), 1);
+  std::array<Dims, 2> merged;
+  std::optional<std::pair<bool, bool>> previous;
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    if (result.dims[axis] == 1) continue;
+    const std::pair whole{operands[0][axis] == result.dims[axis], operands[1][axis] == result.dims[axis]};
+    if ((!whole.first && operands[0][axis] != 1) || (!whole.second && operands[1][axis] != 1)) return kNone;
+    for (const int k : {0, 1}) {
+      if (whole != previous) merged[k].emplace_back(1);
+      merged[k].back() = merged[k].back() * operands[k][axis];
+    }
+    previous = whole;
+  }
+  if (merged[0].size() > 4) return kNone;
+  const auto operand = [&](int k) { return reshape(r, node.inputs[k], to_shape(merged[k])); };
+  return reshape(r, r.rebuild(node, {operand(0), operand(1)}), result.shape());
+}
+
+/// Where no merging of axes helps, the operands are broadcast first.
+ValueId broadcast_high_rank(Rewriter& r, const Node& node, int most_rank) {
+  const auto* binary = node.op.as<Binary>();
+  const Type& result = r.type(node.output());
+  if (binary == nullptr || result.rank() <= most_rank || !result.is_static() ||
       r.type(node.inputs[0]).dims == r.type(node.inputs[1]).dims) {
     return kNone;
   }
@@ -81,9 +111,9 @@ bool is_deeper_than(const Type& type, int rank) {
   return type.rank() > rank && type.is_static() && !type.quantization.per_channel();
 }
 
-/// A slice or a padding of more than 5 axes goes axis by axis, each time on 3.
-ValueId move_by_axes(Rewriter& r, const Node& node) {
-  if (!node.op.is<Slice, Pad>() || !is_deeper_than(r.type(node.inputs[0]), 5) ||
+/// A slice or a padding of too many axes goes axis by axis, each time on 3.
+ValueId move_by_axes(Rewriter& r, const Node& node, int most_rank) {
+  if (!node.op.is<Slice, Pad>() || !is_deeper_than(r.type(node.inputs[0]), most_rank) ||
       !std::all_of(node.inputs.begin() + 1, node.inputs.end(),
                    [&](ValueId id) { return id == kNone || r.is_constant(id); })) {
     return kNone;
@@ -106,10 +136,10 @@ ValueId move_by_axes(Rewriter& r, const Node& node) {
   return reshape(r, x, shape);
 }
 
-/// A transposition of more than 6 axes brings runs of them into place, one after the other.
-ValueId transpose_by_runs(Rewriter& r, const Node& node) {
+/// A transposition of too many axes brings runs of them into place, one after the other.
+ValueId transpose_by_runs(Rewriter& r, const Node& node, int most_rank) {
   const auto* op = node.op.as<Transpose>();
-  if (op == nullptr || !is_deeper_than(r.type(node.inputs[0]), 6)) return kNone;
+  if (op == nullptr || !is_deeper_than(r.type(node.inputs[0]), most_rank)) return kNone;
   ValueId x = node.inputs[0];
   const Shape shape = r.type(x).shape();
   const auto count = [&](auto from, auto to) {
@@ -130,9 +160,22 @@ ValueId transpose_by_runs(Rewriter& r, const Node& node) {
 
 }  // namespace
 
+ValueId merge_broadcast_axes(Rewriter& r, const Node& node) { return merge_axes(r, node, broadcast_rank(node)); }
+
+ValueId reduce_rank(Rewriter& r, const Node& node) {
+  for (const auto rule : {merge_axes, broadcast_high_rank, move_by_axes, transpose_by_runs}) {
+    if (const ValueId reduced = rule(r, node, 4); reduced != kNone) return reduced;
+  }
+  return kNone;
+}
+
 Rules kernel_limit_rules() {
-  return {widen_arithmetic,    narrow_division, expand_int64_function,
-          broadcast_high_rank, move_by_axes,    transpose_by_runs};
+  return {widen_arithmetic,
+          narrow_division,
+          expand_int64_function,
+          [](Rewriter& r, const Node& node) { return broadcast_high_rank(r, node, broadcast_rank(node)); },
+          [](Rewriter& r, const Node& node) { return move_by_axes(r, node, 5); },
+          [](Rewriter& r, const Node& node) { return transpose_by_runs(r, node, 6); }};
 }
 
 }  // namespace nnferry::tflite

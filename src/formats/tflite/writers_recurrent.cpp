@@ -42,6 +42,10 @@ ValueId state_tensor(Export& e, int operand, int result, int batch_axis) {
     shape = concat(e, {size_of(e, e.operand(0), batch_axis), entry(e, shape, 1)}, 0);
     shape = e.put({"SELECT_V2"}, {e.constant(Tensor::scalar(true)), shape, shape}, {e.type(shape)})[0];
   }
+  if (type.is_static() && e.runtime().is_before(205)) {  // which lack BROADCAST_TO
+    const ValueId whole = e.type(first).dims == type.dims ? first : e.add(Broadcast{}, {first, shape});
+    return e.as_variable_tensor(e.put({"MAXIMUM"}, {whole, whole}, {type})[0]);
+  }
   // Unlike RESHAPE and TILE, this is not folded away if its operands are constant.
   return e.as_variable_tensor(e.put({"BROADCAST_TO", {}, type.quantized() ? 3 : 2}, {first, shape}, {type})[0]);
 }

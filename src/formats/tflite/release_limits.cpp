@@ -1,0 +1,91 @@
+// What the kernels of old releases reject or get wrong, though they register the operator's version. Each row was found
+// by running the releases: see tests/clients/old_runtimes.
+#include <algorithm>
+
+#include "formats/tflite/runtime.h"
+#include "formats/tflite/runtime_limit.h"
+
+namespace nnferry::tflite {
+namespace {
+
+using enum nnferry::DataType;
+constexpr bool kFails = false, kSilent = true;
+
+struct ReleaseLimit {
+  Release since;
+  bool is_silent;
+  Limit limit;
+};
+
+bool is_quantized(O o) { return o.input().quantized(); }
+bool rescales(O o) { return o.rescales(); }
+bool has_deep_broadcast(O o) { return o.broadcasts() && o.rank() > 4; }
+template <int kRank>
+bool is_deeper(O o) {
+  return o.rank() > kRank;
+}
+template <DataType kType>
+bool takes(O o) {
+  return o.input().dtype == kType;
+}
+
+// clang-format off
+constexpr ReleaseLimit kLimits[] = {
+    {202, kSilent, {"CONV_2D", "in int8 with an activation", [](O o) { return takes<Int8>(o) && o.clamps(); }}},
+    {203, kSilent, {"DEPTHWISE_CONV_2D", "in int8 with an activation", [](O o) { return takes<Int8>(o) && o.clamps(); }}},
+    {206, kSilent, {"CONV_2D", "with dilated 8-bit weights on floats", [](O o) { return o.is_hybrid() && o.dilates(); }}},
+    {221, kSilent, {"CONV_2D", "in quantised groups",
+                    [](O o) { return is_quantized(o) && o.input().rank() == 4 && o.input(1).rank() == 4 &&
+                                     !o.input().dims[3].may_equal(o.input(1).dims[3]); }}},
+    {114, kFails, {"TRANSPOSE_CONV", "in uint8", [](O o) { return o.input(2).dtype == UInt8; }}},
+    {221, kSilent, {"CONV_3D_TRANSPOSE", "with a bias", [](O o) { return o.has_input(3); }}},
+    {210, kSilent, {"FULLY_CONNECTED", "with a scale per channel",
+                    [](O o) { return o.input(1).quantization.per_channel(); }}},
+    {219, kFails, {"FULLY_CONNECTED", "with int4 weights", [](O o) { return o.input(1).dtype == Int4; }}},
+    {205, kSilent, {"RESIZE_BILINEAR", "in int8 with half-pixel centres",
+                    [](O o) { return takes<Int8>(o) && o.option("half_pixel_centers") != 0; }}},
+
+    {204, kFails, {"ELU", "in int8", takes<Int8>}},
+    {114, kFails, {"RELU_N1_TO_1", "quantised", is_quantized}},
+    {201, kSilent, {"RELU6 RELU_N1_TO_1", "to another scale", rescales}},
+    {205, kSilent, {"LOGISTIC TANH", "in int16", takes<Int16>}},
+    {203, kFails, {"LEAKY_RELU PRELU", "in int8", takes<Int8>}},
+    {203, kSilent, {"LEAKY_RELU PRELU", "in uint8", takes<UInt8>}},
+    {206, kSilent, {"LOG_SOFTMAX", "in int8", takes<Int8>}},
+
+    {213, kFails, {"ADD MUL SUB", "broadcasting over more than 4 axes", has_deep_broadcast}},
+    {206, kFails, {"ADD", "in int64", takes<Int64>}},
+    {114, kFails, {"EQUAL NOT_EQUAL", "of bool", takes<Bool>}},
+    {205, kFails, {"CAST", "of int16", [](O o) { return takes<Int16>(o) || o.output().dtype == Int16; }}},
+    {202, kFails, {"QUANTIZE", "from int16", takes<Int16>}},
+
+    {201, kSilent, {"MEAN", "in int8", takes<Int8>}},
+    {213, kSilent, {"SUM", "quantised", is_quantized}},
+    {114, kSilent, {"ARG_MAX ARG_MIN", "(the shape of its result)", is_deeper<0>}},
+
+    {204, kFails, {"UNIDIRECTIONAL_SEQUENCE_LSTM", "in integers", is_quantized}},
+    {114, kFails, {"UNIDIRECTIONAL_SEQUENCE_LSTM", "with 24 inputs", [](O o) { return o.input_count() > 20; }}},
+
+    {114, kFails, {"CONCATENATION PRELU SOFTMAX SUB", "over more than 4 axes", is_deeper<4>}},
+    {212, kFails, {"SELECT_V2", "over more than 4 axes", is_deeper<4>}},
+    {204, kFails, {"CONCATENATION", "of bool", takes<Bool>}},
+    {202, kFails, {"STRIDED_SLICE", "of int16", takes<Int16>}},
+    {201, kSilent, {"PAD PADV2", "in int8", takes<Int8>}},
+};
+// clang-format on
+
+}  // namespace
+
+std::vector<Need> needs_of(const Operation& operation) {
+  std::vector<Need> needs;
+  const Foreign& op = operation.op();
+  if (Need need = need_of_version(op.operator_name, op.version); need.since > kOldestRelease) {
+    needs.push_back(std::move(need));
+  }
+  for (const auto& [since, is_silent, limit] : kLimits) {
+    if (limit.hits(operation)) needs.push_back({limit.describe(operation), since, is_silent});
+  }
+  return needs;
+}
+
+}  // namespace nnferry::tflite
