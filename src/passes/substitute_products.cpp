@@ -1,4 +1,9 @@
+#include <algorithm>
+#include <array>
+
 #include "ops/compose.h"
+#include "ops/numeric.h"
+#include "ops/recurrent.h"
 #include "ops/shape.h"
 #include "passes/substitutes.h"
 
@@ -12,7 +17,22 @@ const Conv* conv_of_rank(const Node& node, int rank) {
   return conv != nullptr && conv->window.rank() == rank && !conv->transposed ? conv : nullptr;
 }
 
+/// The constant in float32, if it is one or the Cast of one.
+ValueId widened(Builder& b, ValueId id) {
+  const Node* widening = b.producer<Cast>(id);
+  const ValueId stored = widening != nullptr ? widening->inputs[0] : id;
+  const bool is_compact = b.is_constant(stored) && is_real(b.type(stored)) && b.type(stored).encoding() != kFloat;
+  return is_compact ? b.constant(b[stored].constant.converted(DataType::Float32)) : id;
+}
+
 }  // namespace
+
+ValueIds widen_recurrent_weights(Rewriter& r, const Node& node) {
+  if (!node.op.is<Recurrent, Svdf>() || r.type(node.inputs[0]).encoding() != kFloat) return {};
+  ValueIds inputs = node.inputs;
+  for (ValueId& id : inputs) id = widened(r, id);
+  return inputs == node.inputs ? ValueIds() : r.add_all(node.op, inputs);
+}
 
 ValueId widen_weights(Rewriter& r, const Node& node) {
   if (!node.op.is<Conv, MatMul>() || !r.is_constant(node.inputs[1])) return kNone;
@@ -22,6 +42,39 @@ ValueId widen_weights(Rewriter& r, const Node& node) {
     inputs[1] = cast(r, inputs[1], kFloat);
   } else if (weights.dtype() == DataType::Int4) {
     inputs[1] = r.constant(weights.converted(DataType::Int8, weights.quantization()));
+  }
+  return inputs == node.inputs ? kNone : r.rebuild(node, inputs);
+}
+
+ValueId pad_apart(Rewriter& r, const Node& node) {
+  const Conv* conv = conv_of_rank(node, 2);
+  const Type& x = r.type(node.inputs[0]);
+  const auto skips = [](const WindowAxis& axis) { return axis.span() < axis.stride; };
+  if (conv == nullptr || !conv->window.same || !all_known({x.dims[1], x.dims[2]}) ||
+      std::ranges::none_of(conv->window.axes, skips)) {
+    return kNone;
+  }
+  const std::vector<WindowAxis> padded = conv->window.resolved(x.shape()).axes;
+  Conv unpadded = *conv;
+  unpadded.window.same = false;
+  ValueIds inputs = node.inputs;
+  inputs[0] = pad(r, inputs[0], {0, 0, padded[0].before, padded[0].after, padded[1].before, padded[1].after, 0, 0});
+  return r.add(unpadded, inputs, r.type(node.output()));
+}
+
+ValueId scale_each_channel(Rewriter& r, const Node& node) {
+  const Conv* conv = conv_of_rank(node, 2);
+  if (conv == nullptr || r.type(node.inputs[0]).dtype != DataType::Int8) return kNone;
+  const int64_t channels = r.type(node.output()).dims.back().value();
+  ValueIds inputs = node.inputs;
+  for (const int operand : {Conv::kWeights, Conv::kBias}) {
+    if (!r.is_constant(node.input(operand)) || channels == 1) continue;
+    const Type& type = r.type(inputs[operand]);
+    const Quantization& q = type.quantization;
+    if (q.scales.size() != 1 || (operand == Conv::kBias && type.dims != Dims{channels})) continue;
+    const Quantization each{std::vector(channels, q.scales[0]), std::vector(channels, q.zero_points[0]),
+                            operand == Conv::kBias ? 0 : conv->output_axis()};
+    inputs[operand] = r.add(Reinterpret{{type.dtype, each}}, {inputs[operand]});
   }
   return inputs == node.inputs ? kNone : r.rebuild(node, inputs);
 }
@@ -37,9 +90,9 @@ ValueId dense_on_matrix(Rewriter& r, const Node& node) {
 
 ValueId dense_as_convolution(Rewriter& r, const Node& node) {
   const Conv* dense = conv_of_rank(node, 0);
-  if (dense == nullptr || r.type(node.inputs[0]).rank() != 2 || !r.type(node.inputs[1]).quantization.per_channel()) {
+  if (dense == nullptr || r.type(node.inputs[0]).rank() != 2) return kNone;
+  if (r.type(node.inputs[0]).dtype != DataType::Int16 && !r.type(node.inputs[1]).quantization.per_channel())
     return kNone;
-  }
   ValueIds inputs = node.inputs;
   if (dense->order == Conv::OutputsLast) inputs[1] = transpose(r, inputs[1], {1, 0});
   const Shape weights = r.type(inputs[1]).shape();
@@ -70,15 +123,12 @@ ValueId convolve_by_planes(Rewriter& r, const Node& node) {
   const ValueId planes =
       pad(r, reshape(r, node.inputs[0], {-1, in[1], in[2] * in[3] * in[4]}), {0, 0, depth.before, depth.after, 0, 0});
   const int axis = conv->order == Conv::OutputsFirst ? 1 : 0;
+  const ValueId all_weights = widened(r, node.inputs[Conv::kWeights]);
   ValueId sum = kNone;
   for (int64_t tap = 0; tap < depth.size; ++tap) {
     const int64_t first = tap * depth.dilation, end = first + (out[1] - 1) * depth.stride + 1;
     const ValueId images = reshape(r, slice_axis(r, planes, 1, first, end, depth.stride), {-1, in[2], in[3], in[4]});
-    ValueId weights = node.inputs[Conv::kWeights];
-    if (const Node* widening = r.producer<Cast>(weights); widening != nullptr && r.is_constant(widening->inputs[0])) {
-      weights = r.constant(r[widening->inputs[0]].constant.converted(DataType::Float32));
-    }
-    weights = squeeze(r, slice_axis(r, weights, axis, tap, tap + 1), {axis});
+    const ValueId weights = squeeze(r, slice_axis(r, all_weights, axis, tap, tap + 1), {axis});
     const ValueId part = r.add(plane, {images, weights, tap == 0 ? node.input(Conv::kBias) : kNone});
     sum = tap == 0 ? part : r.binary(Binary::Add, sum, part);
   }

@@ -10,9 +10,15 @@ namespace nnferry {
 
 /// Weights of 4 bits as such of 8, and quantised weights beside a float input behind a Cast.
 ValueId widen_weights(Rewriter& r, const Node& node);
+/// The compact weights of a recurrent layer on floats as float32.
+ValueIds widen_recurrent_weights(Rewriter& r, const Node& node);
+/// A convolution with "same" padding and strides longer than its window as a Pad and one without padding.
+ValueId pad_apart(Rewriter& r, const Node& node);
+/// The one scale of a convolution's int8 weights, repeated for each channel.
+ValueId scale_each_channel(Rewriter& r, const Node& node);
 /// A dense layer over any number of axes as one over two.
 ValueId dense_on_matrix(Rewriter& r, const Node& node);
-/// A dense layer whose weights have a scale per channel as a 1x1 convolution.
+/// A dense layer in int16, or with a scale per channel, as a 1x1 convolution.
 ValueId dense_as_convolution(Rewriter& r, const Node& node);
 /// The bias of a transposed convolution in floats as an addition.
 ValueId separate_bias(Rewriter& r, const Node& node);

@@ -1,5 +1,6 @@
 """Models for the runtimes that `convert --for` knows, and how their results are judged."""
 
+import os
 import re
 import subprocess
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 import numpy as np
 import test_recurrent_tflite as recurrent
 from harness import COMMAND, run_litert_repeatedly
-from runtimes import run_in
+from runtimes import FOLDER, run_in
 from tflite_cases import CASES, MOVED, REAL, image, window
 
 MICRO = "tflite-micro"
@@ -124,12 +125,15 @@ for build, kind, traits in recurrent.CASES:
     MORE[f"{build.__name__}/{kind} {traits}"] = (partial(build, traits=traits.split()), (kind,))
 
 
-def further_kinds(kinds):
-    return ("int16", "int64", "bool") if set(MOVED) <= set(kinds) else ("int16",) if "int8" in kinds else ()
-
-
 BUILDERS = {name: build for name, (build, _) in (CASES | MORE).items()}
 MODELS = [(name, kind) for name, (_, kinds) in (CASES | MORE).items() for kind in kinds]
+
+
+def installed():
+    """The releases that judge: those in NNFERRY_RELEASES, or else all that `./dev test --clients` has installed."""
+    releases = os.environ.get("NNFERRY_RELEASES", "").split() or [r for r in RELEASES if (FOLDER / r).exists()]
+    assert releases, "run ./dev test --clients"
+    return releases
 
 
 def fit(path, runtime, *flags, target="fitted.tflite"):

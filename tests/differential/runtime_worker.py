@@ -35,10 +35,7 @@ def interpreter_module(folder):
 
 
 def run_release(module, job):
-    options = {}
-    if job["delegates"] is False and hasattr(module, "OpResolverType"):
-        options["experimental_op_resolver_type"] = module.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    interpreter = module.Interpreter(model_path=job["path"], **options)
+    interpreter = module.Interpreter(model_path=job["path"])
     for count, feeds in enumerate(job["runs"]):
         ports = list(zip(interpreter.get_input_details(), feeds))  # noqa: B905
         resized = [(port, value) for port, value in ports if tuple(port["shape"]) != value.shape]

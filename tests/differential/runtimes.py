@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 # A folder per release, as `./dev test --clients` makes them.
-RELEASES = Path(os.environ.get("NNFERRY_RELEASES", Path(__file__).parents[2] / "build/releases"))
+FOLDER = Path(__file__).parents[2] / "build/releases"
 
 
 class RuntimeFailure(Exception):
@@ -19,20 +19,20 @@ class RuntimeFailure(Exception):
 
 @cache
 def worker(runtime):
-    folder = RELEASES / runtime.removeprefix("tflite:")
+    folder = FOLDER / runtime.removeprefix("tflite:")
     python, argument = (sys.executable, "micro") if runtime == "tflite-micro" else (folder / "python", folder)
-    command = [Path(python).resolve() if argument != "micro" else python, Path(__file__).with_name("runtime_worker.py")]
+    command = [python, Path(__file__).with_name("runtime_worker.py"), argument]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(folder)}
     return subprocess.Popen(
-        [*command, argument], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
     )
 
 
-def run_in(runtime, path, runs, arena=1 << 28, delegates=True):
+def run_in(runtime, path, runs, arena=1 << 28):
     """The outputs of each run, in one interpreter. Inputs and outputs are lists in the file's order."""
     runs = [[(value.tobytes(), value.dtype.str, value.shape) for value in map(np.asarray, feeds)] for feeds in runs]
     job = Path("job.pickle").resolve()
-    request = {"path": str(Path(path).resolve()), "runs": runs, "arena": arena, "delegates": delegates}
+    request = {"path": str(Path(path).resolve()), "runs": runs, "arena": arena}
     job.write_bytes(pickle.dumps(request, 4))
     print(job, file=worker(runtime).stdin, flush=True)
     status = int(worker(runtime).stdout.readline())

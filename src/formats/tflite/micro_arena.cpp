@@ -57,7 +57,7 @@ int64_t kept_bytes(O o) {
   if (name == "BATCH_MATMUL") return 256 + bytes_of(o.input(0)) + bytes_of(o.input(1));
   if (name == "RSQRT") return 64 + (o.input().dtype == Dtype::Int16 ? 1040 : 0);
   if (name == "ELU") return 256;
-  if (name == "ASSIGN_VARIABLE") return 0;
+  if (lists("ASSIGN_VARIABLE READ_VARIABLE VAR_HANDLE", name)) return 0;
   return lists("RESHAPE DEQUANTIZE QUANTIZE RELU RELU6 LOGISTIC TANH", name) ? 32 : 80;
 }
 
@@ -77,8 +77,9 @@ std::vector<int64_t> scratch_bytes(O o) {
   if (o.input(1).dtype == Dtype::Int4) return {o.input(1).count()};
   if (name == "CUSTOM:TFLite_Detection_PostProcess" && o.input(1).rank() == 3) {
     const int64_t boxes = o.input(1).dims[1].value(), scores = o.input(1).count(), most = results / 4;
-    std::vector<int64_t> sizes{boxes, 16 * boxes, 4 * scores, 4 * scores};
-    sizes.insert(sizes.end(), 8, 4 * (boxes + most));
+    std::vector<int64_t> sizes{boxes, 16 * boxes, 4 * scores, std::max(4 * scores, 4 * most * boxes)};
+    sizes.insert(sizes.end(), 3, 4 * boxes);
+    sizes.insert(sizes.end(), 4, 4 * most * boxes);
     return sizes;
   }
   return {};

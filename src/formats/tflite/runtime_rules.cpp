@@ -39,7 +39,10 @@ ValueId split_wide_groups(Rewriter& r, const Node& node) {
 constexpr Remedy kRemedies[] = {
     remedy<widen_constant>("the constant is stored widened"),
     remedy<widen_weights>("its weights are widened"),
+    remedy<widen_recurrent_weights>("its weights are widened"),
+    remedy<pad_apart>("it is padded apart"),
     remedy<split_wide_groups>("a convolution per group"),
+    remedy<scale_each_channel>("the scale is repeated"),
     remedy<dense_on_matrix>("its input is flattened"),
     remedy<dense_as_convolution>("a 1x1 convolution"),
     remedy<separate_bias>("the bias is added apart"),
@@ -49,6 +52,7 @@ constexpr Remedy kRemedies[] = {
     remedy<flatten_other_axes>("on fewer axes"),
     remedy<expand_clamp>("a maximum or a minimum"),
     remedy<expand_gate>("spelt out"),
+    remedy<expand_prelu>("spelt out"),
     remedy<expand_arithmetic>("spelt out"),
     remedy<expand_cumulation>("sums over distances that double"),
     remedy<fourier_as_product>("a product with a matrix"),
