@@ -50,7 +50,12 @@ int64_t radius(const Multiplier& to_q, int integer_bits) {
 
 /// The sigmoid of a size in steps of 1 / (24 * 2^bits), interpolated, in steps of 2^-(16 + bits).
 int64_t tabulated_sigmoid(int64_t size, int bits) {
-  const auto entry = [](int64_t i) { return std::llround(65536 / (1 + std::exp(static_cast<double>(-i) / 24))); };
+  const auto exact = [](double i) { return 65536 / (1 + std::exp(-i / 24)); };
+  // Each entry is raised by half of what a straight line to the next would miss in the middle.
+  const auto entry = [&](int64_t whole) {
+    const auto i = static_cast<double>(whole);
+    return std::llround(exact(i) + (exact(i + 0.5) - (exact(i) + exact(i + 1)) / 2) / 2);
+  };
   const int64_t index = size >> bits;
   return (entry(index) << bits) + (size - (index << bits)) * (entry(index + 1) - entry(index));
 }

@@ -30,7 +30,8 @@ Tensor multiply_weights(const Op& op, Inputs in, const Encoding& result) {
   const auto* conv = op.as<Conv>();
   const bool is_dense = conv == nullptr || conv->window.rank() == 0;
   const bool has_float_product = (is_dense || in[0].dtype() == DataType::UInt8) && !in[1].quantization().per_channel();
-  const bool has_narrow_bias = in.size() > Conv::kBias && in[Conv::kBias].dtype() == DataType::Int32;
+  const bool has_narrow_sums =
+      conv == nullptr || (in.size() > Conv::kBias && in[Conv::kBias].dtype() == DataType::Int32);
   const Tensor sums = op.evaluate(operands).converted(DataType::Int64);
   std::vector<Multiplier> factors;
   for (int64_t channel = 0; channel < std::ssize(in[1].quantization().scales); ++channel) {
@@ -39,7 +40,7 @@ Tensor multiply_weights(const Op& op, Inputs in, const Encoding& result) {
   }
   return mapped(sums, [&, at = size_t{0}](int64_t sum) mutable {
     const Multiplier& factor = factors[at++ % factors.size()];
-    return is_short(in[0]) && !has_narrow_bias ? factor.of_wide(sum) : factor(sum);
+    return is_short(in[0]) && !has_narrow_sums ? factor.of_wide(sum) : factor(sum);
   });
 }
 

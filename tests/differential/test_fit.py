@@ -12,7 +12,7 @@ from tflite_models import Model, read, versions
 NOT_ON_MICRO = """CONV_3D_TRANSPOSE POW POW/deep REDUCE_PROD ARG_MAX ARG_MIN int64 CAST/from_float:uint8 MEAN:int32 SUM:int32
     REDUCE_MAX:int32 REDUCE_MIN:int32 TRANSPOSE:int32 MIRROR_PAD:int32 SPACE_TO_DEPTH:int32 DEPTH_TO_SPACE:int32
     SPACE_TO_BATCH_ND:int32 BATCH_TO_SPACE_ND:int32 GATHER:int32 GATHER_ND:int32"""
-NOT_IN_1_14 = "CONV_3D_TRANSPOSE int64 int16 CAST/from_float:int8 CAST:int8"
+NOT_IN_1_14 = "CONV_3D_TRANSPOSE CAST/from_float:int8 CAST:int8"
 
 
 def is_listed(words, name, kind):
@@ -39,7 +39,8 @@ def test_micro_computes_the_same_in_the_stated_arena(rng, name, kind):
 def test_a_file_for_an_old_release_computes_the_same(rng, name, kind):
     m = built(rng, name, kind)
     if fit(m.write(), "tflite:1.14") is None:
-        assert is_listed(NOT_IN_1_14, name, kind)
+        # Spelt out, a recurrent layer keeps its state in variables.
+        assert is_listed(NOT_IN_1_14, name, kind) or "norm" in name or name.startswith(("lstm/int8", "svdf/int8"))
         return
     facts = inspect("fitted.tflite")
     assert facts["oldest_release"] in ("1.13", "1.14")

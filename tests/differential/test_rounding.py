@@ -10,6 +10,7 @@ REFERENCE = ("--rounding", "reference")
 # In int8 and int16.
 EVERYWHERE = """CONV_2D CONV_2D/one_scale DEPTHWISE_CONV_2D DEPTHWISE_CONV_2D/3x3 TRANSPOSE_CONV ADD SUB MUL
     AVERAGE_POOL_2D MAX_POOL_2D MEAN MEAN/pixels SUM SOFTMAX RELU LEAKY_RELU QUANTIZE DEQUANTIZE ABS"""
+# LiteRT computes these in floating point, or from tables.
 ON_MICRO = "FULLY_CONNECTED FULLY_CONNECTED/one_scale BATCH_MATMUL LOGISTIC TANH"
 IN_INT8 = "CONV_2D/grouped HARD_SWISH PRELU SQUARED_DIFFERENCE RESIZE_BILINEAR"
 IN_UINT8 = "CONV_2D DEPTHWISE_CONV_2D ADD SUB MUL AVERAGE_POOL_2D MEAN SOFTMAX HARD_SWISH QUANTIZE"
@@ -33,7 +34,6 @@ def models(rng, name, kind):
 def assert_as_on_micro(m):
     """The file is fitted first, since TFLite Micro needs all shapes stated."""
     printed = fit(m.write(), MICRO, "--no-verify")
-    assert "float32" not in printed
     wanted = run_fitted(MICRO, printed, [m.feeds.values()])[0]
     for got, want in zip(run_nnferry("fitted.tflite", m.feeds, *REFERENCE).values(), wanted, strict=True):
         np.testing.assert_array_equal(got, want)

@@ -127,6 +127,7 @@ bool write_sequence_lstm(Export& e) {
   for (const float scale : op->sum_scales) inner.push_back({Dtype::Int16, {{scale}, {0}}});
   if (!inner.empty()) inner.push_back(op->unprojected);
   add_intermediates(attributes, inner);
+  if (e.runtime().is_before(115) && e.operand(kNormScales) == kNone) inputs.resize(at.norm_scales);
   const int version = e.operand_type().dtype == Dtype::Int16 ? 5 : is_hybrid ? 3 : 1;
   return finish_layer(e, {"UNIDIRECTIONAL_SEQUENCE_LSTM", attributes, version}, inputs, at.hidden, batch_axis);
 }
