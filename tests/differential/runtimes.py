@@ -23,9 +23,7 @@ def worker(runtime):
     python, argument = (sys.executable, "micro") if runtime == "tflite-micro" else (folder / "python", folder)
     command = [python, Path(__file__).with_name("runtime_worker.py"), argument]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(folder)}
-    return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
-    )
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment)
 
 
 def run_in(runtime, path, runs, arena=1 << 28):

@@ -9,9 +9,9 @@ from runtimes import RuntimeFailure, run_in
 from tflite_models import Model, read, versions
 
 # The operators that are refused, in all types or in one.
-NOT_ON_MICRO = """CONV_3D_TRANSPOSE POW POW/deep REDUCE_PROD ARG_MAX ARG_MIN int64 CAST/from_float:uint8 MEAN:int32 SUM:int32
-    REDUCE_MAX:int32 REDUCE_MIN:int32 TRANSPOSE:int32 MIRROR_PAD:int32 SPACE_TO_DEPTH:int32 DEPTH_TO_SPACE:int32
-    SPACE_TO_BATCH_ND:int32 BATCH_TO_SPACE_ND:int32 GATHER:int32 GATHER_ND:int32"""
+NOT_ON_MICRO = """CONV_3D_TRANSPOSE POW POW/deep REDUCE_PROD ARG_MAX ARG_MIN int64 CAST/from_float:uint8
+    MEAN:int32 SUM:int32 REDUCE_MAX:int32 REDUCE_MIN:int32 TRANSPOSE:int32 MIRROR_PAD:int32 SPACE_TO_DEPTH:int32
+    DEPTH_TO_SPACE:int32 SPACE_TO_BATCH_ND:int32 BATCH_TO_SPACE_ND:int32 GATHER:int32 GATHER_ND:int32"""
 NOT_IN_1_14 = "CONV_3D_TRANSPOSE CAST/from_float:int8 CAST:int8"
 
 

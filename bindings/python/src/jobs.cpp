@@ -43,6 +43,7 @@ Facts describe(const Conversion& conversion) {
           {"left_out", list_of(conversion.left_out)},
           {"renamed", renamed},
           {"transposes", conversion.transposes},
+          {"fitted", list_of(conversion.fitted)},
           {"arena_bytes", conversion.arena_bytes ? Fact(*conversion.arena_bytes) : Fact()},
           {"check", describe(conversion.check)}};
 }

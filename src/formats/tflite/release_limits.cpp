@@ -65,6 +65,7 @@ constexpr ReleaseLimit kLimits[] = {
     {210, kSilent, {"FULLY_CONNECTED", "with a scale per channel",
                     [](O o) { return o.input(1).quantization.per_channel(); }}},
     {210, kSilent, {"FULLY_CONNECTED", "in int16", takes<Int16>}},
+    {114, kFails, {"FULLY_CONNECTED", "in uint8 without a bias", [](O o) { return takes<UInt8>(o) && !o.has_input(2); }}},
     {219, kFails, {"FULLY_CONNECTED", "with int4 weights", [](O o) { return o.input(1).dtype == Int4; }}},
     {205, kSilent, {"RESIZE_BILINEAR", "in int8", takes<Int8>}},
 

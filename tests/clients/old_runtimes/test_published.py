@@ -14,6 +14,7 @@ from ai_edge_litert.interpreter import Interpreter
 from fitting import MICRO, arena_of, fit, installed, run_fitted
 from harness import assert_close, inspect, run_litert, run_nnferry
 from runtimes import RuntimeFailure, run_in
+from tflite_models import OPERATOR_NAMES, Model, read, schema
 
 SAMPLES = Path(os.environ.get("NNFERRY_TFLITE_MODELS", Path(__file__).resolve().parents[4] / "shared/models/tflite"))
 if not SAMPLES.is_dir():
@@ -33,6 +34,24 @@ def made_up(rng, port):
         return real.astype(dtype)
     limits = np.iinfo(dtype)
     return (limits.min + (real + 1) / 2 * (limits.max - limits.min)).astype(dtype)
+
+
+def with_float_weights(path):
+    """Kernels for 8-bit weights on floats round their inputs. This is the model that they approximate."""
+    m = Model(None)
+    m.file = read(path)
+    for graph in m.file.subgraphs:
+        for op in graph.operators:
+            code = m.file.operatorCodes[op.opcodeIndex]
+            name = OPERATOR_NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)]
+            if name in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"):
+                x, weights = (graph.tensors[index] for index in op.inputs[:2])
+                if (x.type, weights.type) == (schema.TensorType.FLOAT32, schema.TensorType.INT8):
+                    stored = m.file.buffers[weights.buffer].data.view(np.int8).reshape(weights.shape)
+                    scales = weights.quantization.scale
+                    real = stored * scales if name == "DEPTHWISE_CONV_2D" else (stored.T * scales).T
+                    weights.type, weights.quantization, weights.buffer = x.type, None, m.buffer(real.tobytes())
+    return m.write("widened.tflite")
 
 
 @cache
@@ -86,7 +105,8 @@ def test_it_is_fitted_and_right_or_else_refused(name, runtime):
     arena = f", arena {arena_of(printed)}" if printed and runtime == MICRO else ""
     print(f"\n{runtime} {name}: the original {before}; {'fitted' if printed else 'refused'}{arena}")
     if printed:
-        assert is_right(run_fitted(runtime, printed, [feeds.values()])[0], usual, plain)
+        got = run_fitted(runtime, printed, [feeds.values()])[0]
+        assert is_right(got, usual, plain) or is_right(got, *[run_litert(with_float_weights(path), feeds)] * 2)
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if "int8" in name or "int16" in name])
