@@ -51,9 +51,10 @@ int64_t radius(const Multiplier& to_q, int integer_bits) {
 /// The sigmoid of a size in steps of 1 / (24 * 2^bits), interpolated, in steps of 2^-(16 + bits).
 int64_t tabulated_sigmoid(int64_t size, int bits) {
   const auto exact = [](double i) { return 65536 / (1 + std::exp(-i / 24)); };
-  // Each entry is raised by half of what a straight line to the next would miss in the middle.
+  // Each entry is raised by half of what a straight line to the next would miss in the middle. The last is 1.
   const auto entry = [&](int64_t whole) {
     const auto i = static_cast<double>(whole);
+    if (whole == 255) return std::llround(UINT16_MAX);
     return std::llround(exact(i) + (exact(i + 0.5) - (exact(i) + exact(i + 1)) / 2) / 2);
   };
   const int64_t index = size >> bits;

@@ -30,8 +30,7 @@ Tensor multiply_weights(const Op& op, Inputs in, const Encoding& result) {
   const auto* conv = op.as<Conv>();
   const bool is_dense = conv == nullptr || conv->window.rank() == 0;
   const bool has_float_product = (is_dense || in[0].dtype() == DataType::UInt8) && !in[1].quantization().per_channel();
-  const bool has_narrow_sums =
-      conv == nullptr || (in.size() > Conv::kBias && in[Conv::kBias].dtype() == DataType::Int32);
+  const bool has_narrow_sums = in.size() > Conv::kBias && in[Conv::kBias].dtype() == DataType::Int32;
   const Tensor sums = op.evaluate(operands).converted(DataType::Int64);
   std::vector<Multiplier> factors;
   for (int64_t channel = 0; channel < std::ssize(in[1].quantization().scales); ++channel) {
@@ -203,7 +202,7 @@ Kernel kernel_for(const Binary& binary, const Type& x, const Type& y, const Type
 bool has_integer_weights(const Builder& b, const Node& node) {
   const Type& weights = b.type(node.inputs[1]);
   const auto* conv = node.op.as<Conv>();
-  if (conv == nullptr) return is_narrow(weights);
+  if (conv == nullptr) return is_narrow(weights) && weights.dtype != DataType::Int16;
   const ValueId bias = node.input(Conv::kBias);
   return weights.quantized() && node.input(Conv::kScale) == kNone && (bias == kNone || b.type(bias).quantized()) &&
          (!weights.quantization.per_channel() || weights.quantization.axis == conv->output_axis());

@@ -11,10 +11,10 @@ REFERENCE = ("--rounding", "reference")
 EVERYWHERE = """CONV_2D CONV_2D/one_scale DEPTHWISE_CONV_2D DEPTHWISE_CONV_2D/3x3 TRANSPOSE_CONV ADD SUB MUL
     AVERAGE_POOL_2D MAX_POOL_2D MEAN MEAN/pixels SUM SOFTMAX RELU LEAKY_RELU QUANTIZE DEQUANTIZE ABS"""
 # LiteRT computes these in floating point, or from tables.
-ON_MICRO = "FULLY_CONNECTED FULLY_CONNECTED/one_scale BATCH_MATMUL LOGISTIC TANH"
+ON_MICRO = "FULLY_CONNECTED FULLY_CONNECTED/one_scale LOGISTIC TANH"
 IN_INT8 = "CONV_2D/grouped HARD_SWISH PRELU SQUARED_DIFFERENCE RESIZE_BILINEAR"
 IN_UINT8 = "CONV_2D DEPTHWISE_CONV_2D ADD SUB MUL AVERAGE_POOL_2D MEAN SOFTMAX HARD_SWISH QUANTIZE"
-RECURRENT = ["lstm/int8 ", "lstm/int8 saturating clip", "svdf/int8 "]
+ON_MICRO_IN_INT8 = ["BATCH_MATMUL", "lstm/int8 ", "lstm/int8 saturating clip", "svdf/int8 "]
 
 
 def of_kinds(names, *kinds):
@@ -40,7 +40,7 @@ def assert_as_on_micro(m):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), SHARED + of_kinds(ON_MICRO, "int8", "int16") + [(name, "int8") for name in RECURRENT]
+    ("name", "kind"), SHARED + of_kinds(ON_MICRO, "int8", "int16") + [(name, "int8") for name in ON_MICRO_IN_INT8]
 )
 def test_as_on_micro(rng, name, kind):
     for m in models(rng, name, kind):
