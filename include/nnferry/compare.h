@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "nnferry/model.h"
+#include "nnferry/session.h"
 
 namespace nnferry {
 
@@ -17,6 +17,8 @@ struct CompareOptions {
   /// As in SessionOptions.
   int threads = 0;
   Tracing tracing = Tracing::IfDifferent;
+  /// With reference rounding, outputs that are integers of one type on both sides must be equal.
+  Rounding rounding = Rounding::Nearest;
 };
 
 /// How far apart one output is, in real numbers, on the inputs where it comes closest to its bound or passes it most.

@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "ops/lookup.h"
 #include "passes/quantization.h"
+#include "rounding/reference.h"
 #include "trace/trace.h"
 
 namespace nnferry {
@@ -70,6 +71,12 @@ std::vector<Tensor> evaluate_trial(Graph graph, Inputs inputs, int runs) {
   }
 }
 
+Graph lowered_to_round(const Model::Impl& model, Inputs inputs, Rounding rounding) {
+  if (rounding == Rounding::Nearest) return model.lowered_for(inputs);
+  return with_reference_rounding(inputs.empty() ? model.lowered(Builder::Weights::Folded, Quantized::Folded)
+                                                : model.lowered_for(inputs, Quantized::Folded));
+}
+
 double share_of_bound(const Difference& difference) {
   return difference.error / std::max(difference.bound, std::numeric_limits<double>::min());
 }
@@ -102,6 +109,8 @@ void Reference::vary_open_sizes() {
 
 Graph Reference::lowered() const {
   // Results are judged in steps of their scale, also where the file gives them as bare integers.
+  if (options_.rounding == Rounding::Reference)
+    return with_scaled_outputs(lowered_to_round(model_, options_.inputs, options_.rounding));
   return with_scaled_outputs(options_.inputs.empty() ? model_.lowered() : model_.lowered_for(options_.inputs));
 }
 
@@ -158,9 +167,13 @@ std::vector<Difference> Reference::differences(const Trial& trial, const std::ve
   std::vector<Difference> found;
   std::vector<Tensor> plain;  // slow, so computed only for a result that would fail without it
   for (size_t i = 0; i < results.size(); ++i) {
-    Difference& apart = found.emplace_back(difference(trial.results[i], results[i], quantized));
+    const DataType dtype = results[i].dtype();
+    const bool is_exact =
+        options_.rounding == Rounding::Reference && is_integer(dtype) && dtype == trial.results[i].dtype();
+    Difference& apart = found.emplace_back(difference(trial.results[i], results[i], quantized && !is_exact));
+    if (is_exact) apart.bound = 0;
     apart.output = model_.file.graph.outputs[i].name;
-    if (apart.within_bound() || !std::isfinite(apart.error)) continue;
+    if (is_exact || apart.within_bound() || !std::isfinite(apart.error)) continue;
     if (plain.empty()) plain = evaluate_trial(lowered(), trial.inputs, runs_);
     const double spread = difference(trial.results[i], plain[i], quantized).error;
     if (std::isfinite(spread)) apart.bound = std::max(apart.bound, kWidening * spread);
@@ -181,7 +194,7 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
     }
     other.check_inputs(fed);
   }
-  Graph graph = other.lowered_for(feeds.empty() ? Inputs() : feeds[0]);
+  Graph graph = lowered_to_round(other, feeds.empty() ? Inputs() : feeds[0], options_.rounding);
   const bool quantized = quantized_ || computes_quantized(graph);
   const Engine engine(std::move(graph), {options_.threads, Runs::Few});
 
@@ -196,7 +209,7 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
     std::vector<Difference> found = compared(trials_[t], run_trial(engine, feeds[t], runs_));
     // One rounding that goes the other way can spread through a quantised model, and integer and float kernels do
     // round apart. Plain evaluation does the same arithmetic for both models.
-    if (quantized && !std::ranges::all_of(found, &Difference::within_bound)) {
+    if (quantized && options_.rounding == Rounding::Nearest && !std::ranges::all_of(found, &Difference::within_bound)) {
       const Trial plain{{}, trials_[t].inputs, evaluate_trial(lowered(), trials_[t].inputs, runs_)};
       const std::vector<Difference> again =
           compared(plain, evaluate_trial(other.lowered_for(feeds[t]), feeds[t], runs_));

@@ -77,6 +77,7 @@ Status conclude(const Arguments& arguments, const Comparison& comparison) {
 
 CompareOptions options_for(const Arguments& arguments, const Model& first) {
   CompareOptions options{arguments.given_inputs(first), arguments.threads};
+  options.rounding = arguments.rounding;
   options.tracing = arguments.outputs_only ? Tracing::Never : Tracing::Always;
   return options;
 }

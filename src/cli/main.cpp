@@ -230,6 +230,7 @@ class CommandLine {
     add_report(command, "both graphs and the error per layer");
     add_model_options(command);
     add_input_files(command, kSeededHelp);
+    add_rounding(command);
   }
 
   void declare_bench() {

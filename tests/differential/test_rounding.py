@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from fitting import BUILDERS, MICRO, fit, run_fitted
-from harness import assert_close, run_litert, run_nnferry
+from harness import assert_close, nnferry, run_litert, run_nnferry
 from tflite_models import Model
 
 REFERENCE = ("--rounding", "reference")
@@ -71,3 +71,16 @@ def test_the_default_rounds_once(rng):
     m.op("QUANTIZE", [m.input([1], scale=([7 / 16], [0]), values=np.int8([1]))], scale=([1], [0]))
     assert run_nnferry(m.write(), m.feeds)["t1"] == 0
     assert run_nnferry(m.write(), m.feeds, *REFERENCE)["t1"] == 1
+
+
+def test_compare_then_allows_no_step(rng):
+    """The second model has a slightly larger scale in between, which moves a few results by one step."""
+    paths = []
+    for factor in (1, 1.002):
+        m = Model(rng, "int8")
+        between = m.op("QUANTIZE", [m.input([999], scale=([0.03], [0]))], scale=([0.05 * factor], [0]))
+        m.op("QUANTIZE", [between], scale=([0.05], [0]))
+        paths.append(m.write(f"{factor}.tflite"))
+    nnferry("compare", *paths)
+    nnferry("compare", *paths, *REFERENCE, status=1)
+    nnferry("compare", paths[1], paths[1], *REFERENCE)
