@@ -169,7 +169,7 @@ bool has_byte_weights(const Conv& conv, const Operands& in) {
 Rules kernel_rules() {
   return Rules{part_before_reshape, hoist_input_sums, tabulate, compute_in_float} + window_rules() +
          normalization_rules() + attention_rules() + transpose_rules() + spectrum_rules() +
-         Rules{hoist_from_loop, join_text_moves};
+         Rules{hoist_from_loop, join_text_moves, compare_with_text};
 }
 
 Graph prepare_for_kernels(Graph graph) {

@@ -1,5 +1,6 @@
 #include "engine/text.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "graph/ids.h"
@@ -31,6 +32,21 @@ struct Moves {
   }
 };
 
+struct MatchText {
+  std::string text;
+  bool negated;
+
+  static constexpr bool kReadsStrings = true;
+  static std::string name() { return "MatchText"; }
+  static Type infer(const Operands& in) { return {{DataType::Bool}, in[0].dims}; }
+  void evaluate(Inputs in, const Tensor& out) const {
+    std::ranges::transform(in[0].strings(), out.buffer().data(),
+                           [wanted = std::string_view(text), flip = negated](std::string_view string) {
+                             return std::byte{(string == wanted) != flip};
+                           });
+  }
+};
+
 bool moves_text(const Rewriter& r, const Node& node) {
   return r.type(node.output()).dtype == DataType::String &&
          (node.op.moves_elements() || node.op.is<Gather, GatherNd, Moves>());
@@ -46,6 +62,14 @@ ValueId join_text_moves(Rewriter& r, const Node& node) {
   if (depth > kDeepest) return kNone;
   return r.add(Moves{first->op, node.op, static_cast<int>(first->inputs.size()), depth},
                joined(first->inputs, {node.inputs.begin() + 1, node.inputs.end()}));
+}
+
+ValueId compare_with_text(Rewriter& r, const Node& node) {
+  const auto* op = node.op.as<Binary>();
+  if (op == nullptr || r.type(node.inputs[1]).dtype != DataType::String) return kNone;
+  const Tensor& text = r[node.inputs[1]].constant;
+  if (!text || text.size() != 1 || r.type(node.inputs[0]).dims != r.type(node.output()).dims) return kNone;
+  return r.add(MatchText{text.strings()[0], op->kind == Binary::NotEqual}, {node.inputs[0]});
 }
 
 }  // namespace nnferry

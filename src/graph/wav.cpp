@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "graph/message.h"
@@ -36,8 +37,9 @@ std::string_view chunk(std::string_view file, std::string_view name) {
 template <size_t kBytes>
 void read_integers(std::string_view data, std::span<float> samples) {
   for (const char* next = data.data(); float& sample : samples) {
-    uint32_t bits = 0;
-    std::memcpy(&bits, std::exchange(next, next + kBytes), kBytes);
+    std::conditional_t<kBytes == 2, uint16_t, uint32_t> stored = 0;  // a type of its own size is vectorised
+    std::memcpy(&stored, std::exchange(next, next + kBytes), kBytes);
+    uint32_t bits = stored;
     if (kBytes == 1) bits ^= 0x80;  // these alone are unsigned
     sample = static_cast<float>(std::bit_cast<int32_t>(bits << (32 - 8 * kBytes))) * 0x1p-31f;
   }

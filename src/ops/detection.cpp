@@ -171,7 +171,7 @@ std::vector<Tensor> Detect::results(Inputs in) const {
     }
   };
 
-  const std::vector<Tensor> out{zeros({1, slots(), 4}), zeros({1, slots()}), zeros({1, slots()}), zeros({1})};
+  std::vector<Tensor> out{zeros({1, slots(), 4}), zeros({1, slots()}), zeros({1, slots()}), zeros({1})};
   const auto put = [&](int64_t slot, const Taken& taken, int64_t label) {
     std::ranges::copy(taken.box, &out[0].values<float>()[4 * slot]);
     out[1].values<float>()[slot] = static_cast<float>(label);

@@ -1,6 +1,7 @@
 // The steps for indices and for the types that have no kernels, and loops that use their memory again.
 #include "engine_support.h"
 #include "ops/control.h"
+#include "ops/detection.h"
 #include "ops/gather.h"
 #include "ops/idioms.h"
 #include "ops/search.h"
@@ -149,6 +150,26 @@ TEST(Strings, MoveOnceThroughSeveralOps) {
   EXPECT_TRUE(
       std::ranges::equal(engine.run(inputs)[0].strings(), std::vector<std::string>{std::string(40, 'b'), "", "x"}));
   EXPECT_EQ(engine.profile(inputs, 1).at(0).kernel, "plain Slice and Concat and Slice");
+}
+
+TEST(Strings, AreComparedWithAConstant) {
+  for (const Binary::Kind kind : {Equal, NotEqual}) {
+    RandomGraph g(0, DataType::Float32);
+    const ValueId words = g.feed_tensor(Tensor::of_strings({"", "ab", "a", "ac", "abc", "ab"}, {2, 3}));
+    g.ties = 0;
+    g.check({g.binary(kind, words, g.constant(Tensor::of_strings({"ab"}, {})))}, "MatchText");
+  }
+}
+
+TEST(Detect, LooksPastAnyNumberOfOverlappingBoxes) {
+  constexpr int64_t kAnchors = 2000;
+  std::vector<float> anchors(4 * kAnchors, 1), scores(kAnchors, 0.9f);
+  anchors[0] = 10;
+  scores[0] = 0.5f;
+  const std::vector<Tensor> found = Detect{{1, 1, 1, 1}, 1, 3, 0.5f, 0.1f, false, 1, 1}.results(
+      std::array{Tensor::of(std::vector<float>(4 * kAnchors), {1, kAnchors, 4}), Tensor::of(scores, {1, kAnchors, 1}),
+                 Tensor::of(anchors, {kAnchors, 4})});
+  EXPECT_EQ(to_vector<float>(found[2]), (std::vector{0.9f, 0.5f, 0.f}));
 }
 
 TEST(Programs, SizesFromTheDataGiveTheSameWhetherPlannedOrNot) {
