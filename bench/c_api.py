@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.c_api_cases import arguments_for
-from bench.command import ROOT, Failure, output_of
+from bench.command import ROOT, Failure, output_of, uncache_our_libraries
 from bench.corpus import Entry
 from bench.peers import made_up_inputs
 from bench.report import Table, figure, print_row
@@ -40,6 +40,7 @@ class Contest:
         self.libraries = [ROOT / "build/lib", real / "lib"]
         self.program, self.rounds = compile_program(folder, real / "include", real / "lib"), rounds
         self.versions = ["", ""]
+        uncache_our_libraries()
 
     def once(self, side: int, arguments: list[str]) -> Costs:
         environment = os.environ | {"LD_LIBRARY_PATH": str(self.libraries[side])}

@@ -24,6 +24,15 @@ def output_of(*command: str | Path, environment: dict[str, str] | None = None) -
     return done.stdout
 
 
+def uncache_our_libraries() -> None:
+    """A file that the linker has just written is cached in larger pieces than one that is read from disk, and a
+    process then counts megabytes of it that it never touches."""
+    for library in (ROOT / "build/lib").glob("lib*.so"):
+        with library.open("rb") as file:
+            os.fsync(file)
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def inspect(model: Path, *flags: str) -> Any:
     return json.loads(output_of(NNFERRY, "inspect", model, "--json", *flags))
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.command import NNFERRY, Job, output_of
+from bench.command import NNFERRY, Job, output_of, uncache_our_libraries
 from bench.corpus import Entry
 from bench.peers import OWN_RUNTIME, made_up_inputs
 from bench.report import Table, figure
@@ -60,6 +60,7 @@ def race(entries: list[Entry]) -> bool:
     """True if every model was measured, and is within the target."""
     table = Table(["Added to its runtime, MiB", "Winograd, MiB", "Allowed, MiB", "nnferry, MiB", "Target"])
     within = 0
+    uncache_our_libraries()
     for entry in entries:
         with table.attempt(entry.path.name):
             job = entry.job()
