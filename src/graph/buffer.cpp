@@ -74,9 +74,9 @@ class SharedPages {
   std::byte* data_;
 };
 
-/// A huge page costs as much as some tens of small ones, so it takes that much in all to be worth a first one.
+/// The first huge page is taken only where half of it would be used anyway.
 bool is_worth_sharing_pages(size_t size) {
-  constexpr size_t kSmallest = 4 << 10, kLeastInAll = 512 << 10;
+  constexpr size_t kSmallest = 4 << 10, kLeastInAll = 1 << 20;
   return !kIsSanitized && size >= kSmallest && allocated_bytes() + size >= kLeastInAll;
 }
 

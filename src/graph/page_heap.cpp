@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 
 #include "graph/message.h"
 
@@ -58,7 +59,8 @@ void PageHeap::give_back(std::byte* block, size_t size) {
     end += next->second;
     remove_gap(next);
   }
-  if (auto before = gaps_.lower_bound(start); before != gaps_.begin() && (--before)->first + before->second == start) {
+  const auto behind = gaps_.lower_bound(start), before = behind == gaps_.begin() ? gaps_.end() : std::prev(behind);
+  if (before != gaps_.end() && before->first + before->second == start) {
     start = before->first;
     remove_gap(before);
   }
