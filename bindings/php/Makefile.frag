@@ -1,8 +1,9 @@
 # `make install` installs all that lies in modules/.
-all build-modules: nnferry-libraries
+$(builddir)/tensorflow.la: modules/libtensorflow.so.2
 
-.PHONY: nnferry-libraries
-nnferry-libraries:
+# Installing takes the build folder's path out of the libraries.
+modules/libtensorflow.so.2:
+	$(NNFERRY_COMPILE)
+	DESTDIR= $(CMAKE) --install $(PHP_NNFERRY) --component tensorflow_c --prefix nnferry/installed
 	mkdir -p modules
-	cp -L $(NNFERRY_LIBRARIES)/libtensorflow.so.2 $(NNFERRY_LIBRARIES)/libnnferry.so.0 \
-	  $(wildcard $(NNFERRY_LIBRARIES)/libnnferry_grpc.so) modules
+	cp -L $$(find nnferry/installed -name libnnferry.so.0 -o -name libnnferry_grpc.so -o -name libtensorflow.so.2) modules

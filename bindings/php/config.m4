@@ -10,23 +10,23 @@ if test "$PHP_TENSORFLOW" != no; then
   test -n "$CMAKE" || AC_MSG_ERROR([cmake is missing; docs/php.md lists the packages to install])
 
   nnferry_root=$abs_srcdir/../..
+  dnl The compiling is left to make, since PIE gives configure only two minutes.
+  NNFERRY_COMPILE=true
   if test "$PHP_NNFERRY" = no || test "$PHP_NNFERRY" = yes; then
     PHP_NNFERRY=$abs_builddir/nnferry/build
-    { "$CMAKE" -S "$nnferry_root" -B "$PHP_NNFERRY" -DCMAKE_BUILD_TYPE=Release -DNNFERRY_TESTS=OFF \
-        -DNNFERRY_STATIC_COMMAND=OFF &&
-      "$CMAKE" --build "$PHP_NNFERRY" --target tensorflow --parallel "$(nproc)"
-    } || AC_MSG_ERROR([nnferry did not build; docs/php.md lists the packages to install])
+    "$CMAKE" -S "$nnferry_root" -B "$PHP_NNFERRY" -DCMAKE_BUILD_TYPE=Release -DNNFERRY_TESTS=OFF \
+      -DNNFERRY_STATIC_COMMAND=OFF || AC_MSG_ERROR([nnferry lacks a package; docs/php.md lists those to install])
+    NNFERRY_COMPILE="MAKEFLAGS= $CMAKE --build $PHP_NNFERRY --target tensorflow --parallel $(nproc)"
   fi
-  dnl Installing takes the build folder's path out of the libraries.
-  DESTDIR= "$CMAKE" --install "$PHP_NNFERRY" --component tensorflow_c --prefix "$abs_builddir/nnferry" ||
-    AC_MSG_ERROR([$PHP_NNFERRY is no finished build of nnferry])
-  NNFERRY_LIBRARIES=$(dirname "$(find "$abs_builddir/nnferry" -name build -prune -o -name libtensorflow.so.2 -print)")
-  PHP_SUBST([NNFERRY_LIBRARIES])
+  test -f "$PHP_NNFERRY/cmake_install.cmake" || AC_MSG_ERROR([$PHP_NNFERRY is no build of nnferry])
+  PHP_SUBST([CMAKE])
+  PHP_SUBST([PHP_NNFERRY])
+  PHP_SUBST([NNFERRY_COMPILE])
 
   PHP_ADD_INCLUDE([$nnferry_root/include])
   PHP_ADD_INCLUDE([$nnferry_root/bindings/tensorflow_c/include])
   PHP_ADD_INCLUDE([$abs_srcdir/stub])
-  TENSORFLOW_SHARED_LIBADD="-L$NNFERRY_LIBRARIES -Wl,-ltensorflow,-l:libnnferry.so.0,-z,nodelete -Wl,-rpath,'\$\$ORIGIN'"
+  TENSORFLOW_SHARED_LIBADD="-L$abs_builddir/modules -Wl,-l:libtensorflow.so.2,-l:libnnferry.so.0,-z,nodelete -Wl,-rpath,'\$\$ORIGIN'"
   PHP_SUBST([TENSORFLOW_SHARED_LIBADD])
 
   tensorflow_sources=$(cd "$abs_srcdir" && echo src/*.cpp)
