@@ -142,6 +142,10 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
   const Model::Impl& source = ready.impl();
   require(target.name() == "onnx" || (!options.opset && !options.external_data),
           "--opset and --external-data are for ONNX files, and the output is {}; leave them out", target.name());
+  for (std::error_code absent; const std::filesystem::path& part : model.impl().parts) {
+    require(!equivalent(part, output, absent), "{}: the output would replace a part of the model; give it another name",
+            output);
+  }
   AtomicFile file(output);
   DataFile data(output);
   const Sink into_data = [&](std::string_view bytes) { data.write(bytes); };

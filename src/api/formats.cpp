@@ -9,6 +9,7 @@
 #include "formats/samediff/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tflite/format.h"
+#include "graph/stand_in.h"
 #include "nnferry/operators.h"
 
 namespace nnferry {
@@ -21,8 +22,10 @@ struct Lookalike {
 };
 
 constexpr std::string_view kPicture = "it is a picture, not a model; name the model first and its inputs after it";
+constexpr std::string_view kWideText = "it is text in UTF-16; save it as UTF-8";
 constexpr auto kLookalikes = std::to_array<Lookalike>({
-    {"version https://git-lfs", "it is a Git LFS pointer, not the model itself; fetch that with `git lfs pull`"},
+    {"\xff\xfe", kWideText},
+    {"\xfe\xff", kWideText},
     {"\x1f\x8b", "it is compressed with gzip; unpack it first"},
     {"PK\3\4", "it is a zip archive; unpack the model in it or, if it is from PyTorch, export it as ONNX"},
     {"\x89HDF", "it is an HDF5 file, as Keras saves; export it as a SavedModel"},
@@ -33,13 +36,6 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 
 /// Targets that are formats of models, and so no slip of the user's, but that nothing here writes.
 constexpr auto kUnwrittenTargets = std::to_array({"nb"sv, "rknn"sv});
-
-bool is_web_page(std::string_view text) {
-  const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
-  if (start == std::string_view::npos) return false;
-  const std::string_view tag = text.substr(start, 5);
-  return tag == "<!DOC" || tag == "<!doc" || tag == "<html" || tag == "<HTML" || tag == "<?xml";
-}
 
 std::string readable_formats() {
   std::vector<std::string> names;
@@ -60,7 +56,7 @@ const std::vector<const Format*>& formats() {
 const Format& source_format(const Buffer& bytes) {
   const std::string_view text = bytes.text();
   require(!text.empty(), "the file is empty; download or export it again");
-  require(!is_web_page(text), "it is a web page or other markup, not a model; download the raw file instead");
+  expect_no_stand_in(text);
   if (samediff::is_archive(text)) return samediff::format();
   for (const auto& [start, advice] : kLookalikes) require(!text.starts_with(start), "{}", advice);
   if (tensorflow::saved_model_format().recognises(bytes)) return tensorflow::saved_model_format();

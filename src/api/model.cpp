@@ -14,6 +14,7 @@
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/saved_model.h"
 #include "graph/limits.h"
+#include "nnferry/host.h"
 #include "passes/quantization.h"
 
 namespace nnferry {
@@ -89,6 +90,10 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     : place(std::move(origin)), signature_was_chosen(!options.signature.empty()) {
   at_place(place, [&] {
     format = &source_format(bytes);
+    if (format == &tensorflow::saved_model_format() && !folder.empty()) {
+      parts = {absolute(folder) / "saved_model.pb", absolute(folder) / "saved_model.pbtxt"};
+    }
+    const FileWatch watch([&](const std::filesystem::path& part) { parts.push_back(part); });
     file = format->read_in(folder, bytes, options.signature);
     if (std::ssize(file.graph.nodes) > limit(Limit::Nodes))
       fail("its {} nodes are {}", file.graph.nodes.size(), past(Limit::Nodes));
@@ -128,6 +133,7 @@ Model::Impl::Impl(const Impl& source, Derivation derivation)
       signature_was_chosen(source.signature_was_chosen),
       operator_counts(source.operator_counts),
       guesses(source.guesses),
+      parts(source.parts),
       derivation_(std::move(derivation)) {
   const Graph core = lowered();
   file.graph = {};

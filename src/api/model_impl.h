@@ -36,6 +36,8 @@ struct Model::Impl {
   /// The file, if it is SameDiff's: it holds much that no graph does, and all that is kept from .fb to .fb.
   Buffer original;
   std::vector<std::string> guesses;
+  /// The files that only together make the model: external weights, and all of a SavedModel's.
+  std::vector<std::filesystem::path> parts;
   /// What the file says of the inputs that are its own, before `LoadOptions::shapes`.
   std::vector<std::optional<Shape>> declared_shapes;
 

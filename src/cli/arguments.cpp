@@ -72,6 +72,7 @@ PictureOptions Arguments::picture_options() const {
 }
 
 std::vector<Tensor> Arguments::given_inputs(const Model& loaded) const {
+  const FileWatch watch = protect_files();
   return input_files.empty() ? std::vector<Tensor>() : read_inputs(loaded, input_files, picture_options(), sample_rate);
 }
 
@@ -84,10 +85,12 @@ std::string fault_of_report_path(const std::string& path) {
   return "there is no folder " + page.parent_path().string();
 }
 
-void Arguments::protect(const std::filesystem::path& file, const std::string& what) const {
-  std::error_code absent;
-  if (!std::filesystem::equivalent(output, file, absent)) return;
-  throw Error(output + ": the results would replace " + what + "; give -o another name");
+FileWatch Arguments::protect_files() const {
+  return FileWatch([this](const std::filesystem::path& file) {
+    std::error_code absent;
+    if (!std::filesystem::equivalent(output, file, absent)) return;
+    throw Error(output + ": the output would replace a file that it is made from; give it another name");
+  });
 }
 
 }  // namespace nnferry::cli

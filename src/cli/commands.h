@@ -44,8 +44,8 @@ struct Arguments {
   PictureOptions picture_options() const;
   /// The tensors in the INPUT files, or none if there are no files.
   std::vector<Tensor> given_inputs(const Model& loaded) const;
-  /// Throws Error if -o names this file.
-  void protect(const std::filesystem::path& file, const std::string& what) const;
+  /// While this lives, reading the file that the output names throws Error.
+  FileWatch protect_files() const;
 };
 
 /// Why --report cannot write there, or nothing.

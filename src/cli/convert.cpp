@@ -26,6 +26,7 @@ Status convert(const Arguments& arguments) {
   const bool reports = !arguments.report.empty();
   std::optional<QuantizedModel> quantized;
   try {
+    const FileWatch watch = arguments.protect_files();
     quantized = quantize_as_asked(real, arguments);
   } catch (const AccuracyLost& lost) {  // which is when the plot is needed most
     if (reports) write_report(arguments.report, source, nullptr, lost.report);

@@ -21,13 +21,10 @@ Status encode_tensors(const Arguments& arguments) {
 }
 
 Status decode_tensors(const Arguments& arguments) {
-  arguments.protect(arguments.model, "the model");
+  const FileWatch watch = arguments.protect_files();
   const std::vector<RawFile> files = match_outputs(arguments.load(arguments.model), arguments.input_files);
   NamedTensors results;
-  for (const RawFile& file : files) {
-    arguments.protect(file.path, "a file that they come from");
-    results[file.tensor.name] = read_raw(file);
-  }
+  for (const RawFile& file : files) results[file.tensor.name] = read_raw(file);
   write_npz(arguments.output, results);
   print_files(files);
   return Status::Done;

@@ -13,6 +13,7 @@
 #include "data/exif.h"
 #include "graph/arithmetic.h"
 #include "graph/limits.h"
+#include "graph/stand_in.h"
 
 namespace nnferry {
 namespace {
@@ -90,6 +91,7 @@ constexpr std::string_view kDamaged =
 }  // namespace
 
 void Bitmap::expect_picture(const Buffer& file) {
+  expect_no_stand_in(file.text());
   // The decoder knows more formats, but takes almost any bytes for one of them.
   constexpr std::array kStarts{"\x89PNG", "\xff\xd8", "BM", "GIF8"};
   require(std::ranges::any_of(kStarts, [&](const char* start) { return file.text().starts_with(start); }),

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "graph/message.h"
+#include "graph/stand_in.h"
 #include "nnferry/data.h"
 
 namespace nnferry {
@@ -65,6 +66,7 @@ Labels parse_labels(std::string_view text) {
 
 Labels read_labels(const std::filesystem::path& path) {
   const Buffer bytes = Buffer::read(path);
+  at_place(path, [&] { expect_no_stand_in(bytes.text()); });
   require(!is_binary(bytes.text()), "{}: it is binary or UTF-16; save the labels as UTF-8 text", path);
   Labels labels = parse_labels(bytes.text());
   require(!labels.empty(), "{}: the file is empty; list one label per line", path);

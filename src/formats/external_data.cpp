@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "graph/message.h"
+#include "graph/stand_in.h"
 
 namespace nnferry {
 namespace {
@@ -41,8 +42,10 @@ const Buffer& ExternalData::file(const std::string& location) {
   const fs::path inner = path.lexically_relative(root);
   require(!inner.empty() && *inner.begin() != "..",
           "its external data {} lies outside the model's folder; copy both files into one folder", location);
-  const auto known = files_.find(path);
-  return known != files_.end() ? known->second : files_[path] = Buffer::read(path);
+  if (const auto known = files_.find(path); known != files_.end()) return known->second;
+  const Buffer bytes = Buffer::read(path);
+  at_place(location, [&] { expect_no_stand_in(bytes.text()); });
+  return files_[path] = bytes;
 }
 
 }  // namespace nnferry

@@ -104,5 +104,5 @@ def test_labels_of_another_model_are_refused():
 
 def test_results_never_replace_the_model():
     Path("model.pb").write_bytes(DIGITS.read_bytes())
-    assert "replace the model" in nnferry("run", "model.pb", SEVEN, "--range", "0,1", "-o", "./model.pb", status=2)
+    assert "would replace" in nnferry("run", "model.pb", SEVEN, "--range", "0,1", "-o", "./model.pb", status=2)
     assert Path("model.pb").read_bytes() == DIGITS.read_bytes()

@@ -8,6 +8,7 @@
 
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/slices.h"
+#include "graph/stand_in.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -168,8 +169,7 @@ std::filesystem::path path_inside(const std::filesystem::path& folder, const std
 constexpr std::string_view kPointerStart = "version https://git-lfs";
 
 void expect_no_pointer(const Buffer& start, const std::string& name) {
-  require(!start.text().starts_with(kPointerStart),
-          "{} is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`", name);
+  at_place(name, [&] { nnferry::expect_no_pointer(start.text()); });
 }
 
 }  // namespace
