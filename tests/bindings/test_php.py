@@ -61,6 +61,13 @@ def test_the_argument_types_are_those_of_the_stub():
     assert f"Stub hash: {digest}" in (BINDING / "stub/tensorflow_arginfo.h").read_text(), "run ./dev stub"
 
 
+def test_it_would_link_with_a_thread_safe_php():
+    """That one has a working folder for each thread, and declares it for C alone."""
+    includes = [*php_config("--includes").split(), f"-I{ROOT}/include", f"-I{ROOT}/bindings/tensorflow_c/include"]
+    code = output_of("c++", "-std=c++20", "-DZTS", *includes, "-S", "-o-", BINDING / "src/files.cpp")
+    assert set(re.findall(r"\w*virtual_getcwd\w*", code)) == {"virtual_getcwd"}
+
+
 def test_the_examples_in_the_docs_print_what_they_say(tmp_path):
     copy_demo(tmp_path)
     blocks = re.findall(r"^```php\n(.*?)^```", (ROOT / "docs/php.md").read_text(), re.MULTILINE | re.DOTALL)

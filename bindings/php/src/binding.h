@@ -1,7 +1,10 @@
 // What every class needs: C++ objects inside PHP's, arguments, and exceptions in both directions.
 #pragma once
 
+// Some of the functions of a thread-safe PHP are declared without this.
+extern "C" {
 #include <php.h>
+}
 #include <tensorflow/c/c_api.h>
 
 #include <functional>
