@@ -22,6 +22,14 @@ std::vector<int> channel_axes(const Tensor& tensor) {
   return axes;
 }
 
+/// The squared gaps that are left after the best positive factor for each channel.
+double unexplained_by_factors(const std::vector<Distance>& channels) {
+  double left = 0;
+  for (const Distance& c : channels)
+    left += c.products > 0 ? c.other_squares - c.products * c.products / c.squares : c.squared_gaps;
+  return left;
+}
+
 }  // namespace
 
 double excess(const Tensor& wanted, const Tensor& other, const Distance& apart, double step, Arithmetic arithmetic) {
@@ -43,14 +51,38 @@ double excess(const Tensor& wanted, const Tensor& other, const Distance& apart, 
   return most;
 }
 
+Tensor Rescaling::applied_to(const Tensor& numbers) const {
+  if (factors.empty() || numbers.shape()[axis] != std::ssize(factors)) return numbers;
+  Tensor scaled = numbers.cloned();
+  const size_t inner = element_count(Shape(numbers.shape().begin() + axis + 1, numbers.shape().end()));
+  const std::span<float> values = scaled.values<float>();
+  for (size_t i = 0; i < values.size(); ++i) values[i] *= factors[i / inner % factors.size()];
+  return scaled;
+}
+
+Rescaling equalization(const Tensor& wanted, const Tensor& other, const Distance& apart) {
+  constexpr float kNearlyEqual = 0.02f;
+  for (const int axis : channel_axes(other)) {
+    const std::vector<Distance> channels = distances_along(axis, wanted, other);
+    if (unexplained_by_factors(channels) >= apart.squared_gaps / 2) continue;
+    Rescaling found{axis};
+    std::vector<float> live;
+    for (const Distance& channel : channels) {
+      found.factors.push_back(channel.products > 0 ? static_cast<float>(channel.products / channel.squares) : 1);
+      if (channel.products > 0) live.push_back(found.factors.back());
+    }
+    std::ranges::sort(live);
+    const auto differs = [&](float factor) { return std::abs(factor / live[live.size() / 2] - 1) > kNearlyEqual; };
+    if (const auto count = std::ranges::count_if(live, differs); count > 1 && 4 * count >= std::ssize(live))
+      return found;
+  }
+  return {};
+}
+
 bool may_be_rescaled(const Tensor& wanted, const Tensor& other, const Distance& apart) {
   const std::vector<int> axes = channel_axes(other);
   return axes.empty() || std::ranges::any_of(axes, [&](int axis) {
-           double left = 0;
-           for (const Distance& c : distances_along(axis, wanted, other)) {
-             left += c.squares - (c.other_squares == 0 ? 0 : c.products * c.products / c.other_squares);
-           }
-           return left < apart.squared_gaps / 8;
+           return unexplained_by_factors(distances_along(axis, wanted, other)) < apart.squared_gaps / 8;
          });
 }
 

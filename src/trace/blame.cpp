@@ -14,6 +14,8 @@ namespace {
 constexpr std::array kWeightShares{1e-5, 1e-3, 0.02};
 /// Past this, comparing all weights with each other takes too long and shows too little.
 constexpr size_t kMostWeights = 64;
+/// More than this could be a channel that was rescaled on purpose.
+constexpr size_t kMostStray = 2;
 
 /// The nodes that compute a value from settled ones, in order.
 template <class IsSettled>
@@ -84,7 +86,7 @@ Oddity compare_weights(const Tensor& wanted, const Tensor& other, double allowed
   if (2 * unequal <= a.size() || a.size() == 1) {
     return {.clue = message("its weights differ in {} of {} values, most of all {:.4g} against {:.4g}", unequal,
                             a.size(), a[worst], b[worst]),
-            .is_stray_weight = 32 * unequal <= a.size() && apart.largest_gap > 4 * allowed};
+            .is_stray_weight = unequal <= kMostStray && 32 * unequal <= a.size() && apart.largest_gap > 4 * allowed};
   }
   if (apart.cosine().value_or(0) < 0.9999) return {};
   return {.clue = message("its weights are {:.4g} times as large on the second side", apart.products / apart.squares)};
@@ -212,9 +214,12 @@ Parting blame(const Pairing& pairing, ValueId id) {
   };
 
   if (!first.nodes.empty() && !second.nodes.empty()) {
-    const Oddity oddity = culprit(second, first, /*own_is_first=*/false, pairing.arithmetic);
-    parting.first =
-        guide.operator_site(culprit(first, second, /*own_is_first=*/true, pairing.arithmetic).node->output());
+    // Neither weights nor scales change a size.
+    const auto oddity_of = [&](const Suspects& own, const Suspects& others, bool own_is_first) {
+      return pair.fits ? culprit(own, others, own_is_first, pairing.arithmetic) : Oddity{own.nodes.front()};
+    };
+    const Oddity oddity = oddity_of(second, first, /*own_is_first=*/false);
+    parting.first = guide.operator_site(oddity_of(first, second, /*own_is_first=*/true).node->output());
     parting.second = subject.operator_site(oddity.node->output());
     add_clue(oddity.clue);
   }

@@ -38,12 +38,14 @@ std::vector<bool> lost_values(const Side& side, const IsSettled& is_settled) {
 
 }  // namespace
 
-Pairing::Pairing(const Side& guide, Side& subject, Arithmetic arithmetic, std::map<ValueId, ValueId> ports)
+Pairing::Pairing(const Side& guide, Side& subject, Arithmetic arithmetic, std::map<ValueId, ValueId> ports,
+                 bool equalizes)
     : guide(guide),
       subject(subject),
       arithmetic(arithmetic),
       subject_(subject),
       ports_(std::move(ports)),
+      equalizes_(equalizes),
       pairs_(subject.count()),
       claims_(guide.count()) {
   index_guide();
@@ -62,14 +64,11 @@ Pairing::Pairing(const Side& guide, Side& subject, Arithmetic arithmetic, std::m
     const bool is_masked = !parting;
     if (is_masked) parting = find_masked_parting(is_cleared);
     if (!parting) break;
-    const auto agreeing = [&] {
-      return std::ranges::count_if(pairs_, [](const auto& pair) { return pair && pair->agrees(); });
-    };
-    const auto before = agreeing();
+    const auto before = count_agreeing();
     const ValueId id = parting->first;
     adopt(id, std::move(parting->second));
     run_behind(id);
-    if (!is_masked || agreeing() >= before) {
+    if (!is_masked || count_agreeing() >= before) {
       ++partings;
       continue;
     }
@@ -80,6 +79,10 @@ Pairing::Pairing(const Side& guide, Side& subject, Arithmetic arithmetic, std::m
     subject_.compute(*subject.producer(id));
     run_behind(id);
   }
+}
+
+int64_t Pairing::count_agreeing() const {
+  return std::ranges::count_if(pairs_, [](const auto& pair) { return pair && pair->agrees(); });
 }
 
 void Pairing::index_guide() {
@@ -99,7 +102,7 @@ Tensor Pairing::guide_numbers(ValueId twin, ValueId id) const {
 }
 
 Tensor Pairing::wanted(ValueId id, const Pair& pair) const {
-  return rearranged(guide_numbers(pair.guide, id), pair.order, subject.numbers(id).shape());
+  return pair.rescaling.applied_to(rearranged(guide_numbers(pair.guide, id), pair.order, subject.numbers(id).shape()));
 }
 
 double Pairing::step(ValueId id, ValueId twin, const Distance& apart) const {
@@ -111,9 +114,14 @@ double Pairing::step(ValueId id, ValueId twin, const Distance& apart) const {
 
 Pair Pairing::measure(ValueId id, ValueId twin, AxisOrder order) const {
   Pair pair{.guide = twin, .order = std::move(order), .fits = true};
-  const Tensor expected = wanted(id, pair);
+  Tensor expected = wanted(id, pair);
   pair.own = distance(expected, subject.numbers(id));
   if (pair.own.largest_gap > 0 && stands_for_itself(subject.tensor(id))) return pair;
+  if (equalizes_ && !ports_.contains(id)) {
+    pair.rescaling = equalization(expected, subject.numbers(id), pair.own);
+    expected = pair.rescaling.applied_to(expected);
+    if (!pair.rescaling.factors.empty()) pair.own = distance(expected, subject.numbers(id));
+  }
   pair.excess = excess(expected, subject.numbers(id), pair.own, step(id, twin, pair.own), arithmetic);
   return pair;
 }
@@ -164,7 +172,7 @@ std::optional<Pair> Pairing::find_agreeing(ValueId id) const {
   if (named != kNone && guide.numbers(named).size() == subject.numbers(id).size()) {
     // A name is taken at its word only where it could not be bettered: converters hand names on to other tensors.
     Pair pair = measure(id, named);
-    if (pair.excess == 0 || (pair.agrees() && guide.is_recording())) return pair;
+    if (pair.excess == 0 || (pair.agrees() && (guide.is_recording() || !pair.rescaling.factors.empty()))) return pair;
     if (std::ranges::count(twins, named) == 0) twins.push_back(named);
   }
   struct Try {

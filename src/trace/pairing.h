@@ -19,6 +19,7 @@ namespace nnferry::trace {
 struct Pair {
   ValueId guide = kNone;
   AxisOrder order;
+  Rescaling rescaling;
   Distance own;
   /// Its distance over what rounding explains.
   double excess = kInfinity;
@@ -30,7 +31,8 @@ struct Pair {
 class Pairing {
  public:
   /// Both sides have been fed, and the guide has run. `ports` maps inputs and outputs of the subject to the guide's.
-  Pairing(const Side& guide, Side& subject, Arithmetic arithmetic, std::map<ValueId, ValueId> ports);
+  /// If it `equalizes`, tensors may differ by a factor per channel.
+  Pairing(const Side& guide, Side& subject, Arithmetic arithmetic, std::map<ValueId, ValueId> ports, bool equalizes);
 
   const Side& guide;
   const Side& subject;
@@ -40,7 +42,7 @@ class Pairing {
   const std::optional<Pair>& pair(ValueId id) const { return pairs_[id]; }
   /// Whether a result of the subject is paired with this value of the guide, or with one of the same numbers.
   bool is_claimed(ValueId id) const { return claims_[guide.origin(id)] > 0; }
-  /// The guide's numbers, read and laid out as the subject's are.
+  /// The guide's numbers, read, laid out and equalised as the subject's are.
   Tensor wanted(ValueId id, const Pair& pair) const;
 
  private:
@@ -53,6 +55,7 @@ class Pairing {
     auto operator<=>(const Entry&) const = default;
   };
 
+  int64_t count_agreeing() const;
   void index_guide();
   Tensor guide_numbers(ValueId twin, ValueId id) const;
   Pair measure(ValueId id, ValueId twin, AxisOrder order) const;
@@ -70,6 +73,7 @@ class Pairing {
 
   Side& subject_;
   std::map<ValueId, ValueId> ports_;
+  bool equalizes_;
   std::vector<std::optional<Pair>> pairs_;
   std::vector<int> claims_;
   ValueId latest_ = 0;  ///< In the guide, of the last pair.

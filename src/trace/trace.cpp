@@ -70,10 +70,26 @@ ValueId telling_value(const Pairing& pairing, const ValueIds& paired) {
   return first == paired.end() ? worst : *first;
 }
 
+/// Factors per channel would also excuse a wrong scale, so they are allowed only if they explain several layers.
+Pairing best_pairing(const Side& guide, Side& subject, Arithmetic arithmetic, const std::map<ValueId, ValueId>& ports) {
+  Pairing plain(guide, subject, arithmetic, ports, /*equalizes=*/false);
+  if (arithmetic != Arithmetic::BytesApart || guide.is_recording()) return plain;
+  Pairing equalized(guide, subject, arithmetic, ports, /*equalizes=*/true);
+  const auto claimed = [&](const Pairing& pairing) {
+    std::set<ValueId> twins;
+    for (ValueId id = 0; id < subject.count(); ++id) {
+      if (pairing.pair(id) && pairing.pair(id)->agrees() && guide.is_in_file(pairing.pair(id)->guide))
+        twins.insert(pairing.pair(id)->guide);
+    }
+    return twins.size();
+  };
+  return claimed(equalized) > claimed(plain) + 1 ? std::move(equalized) : std::move(plain);
+}
+
 /// Both sides have been fed, and the guide has run.
 void trace(const Side& guide, Side& subject, Arithmetic arithmetic, const std::map<ValueId, ValueId>& ports,
            Comparison& comparison) {
-  const Pairing pairing(guide, subject, arithmetic, ports);
+  const Pairing pairing = best_pairing(guide, subject, arithmetic, ports);
   subject.compute_all();
   comparison.layers.clear();
   comparison.parting.reset();

@@ -175,6 +175,31 @@ def test_a_factor_that_the_next_layer_undoes_is_no_fault(rng):
     assert compare(save("a.pb", 1), save("b.pb", factors), status=0)["parting"] is None
 
 
+def test_the_layers_of_an_equalised_int8_model_are_all_matched(rng):
+    """The channels have such unlike ranges that the quantiser moves factors from layer to layer."""
+    layers = [rng.standard_normal((3, 3, size, 8)).astype(np.float32) / size for size in (3, 8, 8, 8)]
+    for before, after in zip(layers, layers[1:], strict=False):
+        factors = np.exp(rng.uniform(-2, 2, 8)).astype(np.float32)
+        before *= factors
+        after /= factors[:, None]
+
+    def chain(x):
+        for weights in layers:
+            x = tf.nn.relu(tf.nn.conv2d(x, weights, 1, "SAME"))
+        return x
+
+    Path("samples").mkdir()
+    for i in range(16):
+        np.save(f"samples/{i}.npy", rng.uniform(-1, 1, SHAPE).astype(np.float32))
+    source = freeze(chain, [np.zeros(SHAPE, np.float32)]).write()
+    quantised = convert(source, "--quantize", "int8", "--calibrate", "samples")
+    found = compare(source, quantised, status=0)
+    assert found["parting"] is None
+    assert set(opened(quantised).places()) <= {layer["second"]["index"] for layer in found["layers"]}
+    place = opened(quantised).places()[1]
+    assert compare(source, plant(quantised, "wrong_padding", place, rng))["parting"]["second"]["index"] == place
+
+
 def test_a_padding_that_breaks_the_graph_is_named_from_the_stated_sizes(models, rng):
     model = opened(models / "float.tflite")
     place = model.padded()[1]

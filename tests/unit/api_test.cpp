@@ -148,6 +148,8 @@ TEST_F(Api, TheCheckCatchesWrongWeightsAndKeepsTheOldFile) {
     }
   });
   EXPECT_THAT([&] { convert_to(writer, digits(), path, {}); }, FailsWith<Mismatch>("\"probabilities\""));
+  EXPECT_THAT([&] { convert_to(writer, digits(), path, {}); },
+              FailsWith<Mismatch>("they part at CONV_2D \"stem/relu\""));
   EXPECT_THAT(listing(), ElementsAre("digits.tflite"));
   EXPECT_EQ(Buffer::read(path).text(), "old");
 }
