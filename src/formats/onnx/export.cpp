@@ -172,6 +172,14 @@ ValueId Export::dequantize(ValueId id, const Encoding& from) {
     const Tensor bytes(DataType::Int8, stored.shape(), stored.buffer());
     return scaled("DequantizeLinear", constant(bytes), {DataType::Int8, from.quantization});
   }
+  // The bias of an int16 layer, which mostly needs no more than 32 bits.
+  if (stored && from.dtype == DataType::Int64) {
+    const Tensor wide(from.dtype, stored.shape(), stored.buffer()), narrow = wide.converted(DataType::Int32);
+    if (to_vector<int64_t>(narrow) == to_vector<int64_t>(wide)) {
+      return dequantize(constant({narrow.dtype(), narrow.shape(), narrow.buffer(), from.quantization}),
+                        {narrow.dtype(), from.quantization});
+    }
+  }
   const bool is_bias = from.dtype == DataType::Int32 &&
                        std::ranges::all_of(from.quantization.zero_points, [](int64_t zero) { return zero == 0; });
   if (stored && element_size(from.dtype) > 2 && !is_bias) return constant(stored.converted(DataType::Float32));
