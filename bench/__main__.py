@@ -3,7 +3,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import avx2, c_api, chart, conversion, converters, corpus, inference, interfaces, memory, precision, python
+from bench import (
+    avx2,
+    c_api,
+    chart,
+    conversion,
+    converters,
+    corpus,
+    inference,
+    interfaces,
+    memory,
+    precision,
+    python,
+    quantization,
+)
 from bench.command import ROOT, Failure
 from bench.contest import Rules
 
@@ -55,6 +68,7 @@ def main() -> None:
     job.add_argument("--interfaces", action="store_true", help="time the same run from C++, the C API and PHP")
     job.add_argument("--python", action="store_true", help="time the Python package: its import, runs and threads")
     job.add_argument("--memory", action="store_true", help="measure peak memory beside each format's own runtime")
+    job.add_argument("--quantize", action="store_true", help="race int8 quantisation of .pb files against TensorFlow's")
     job.add_argument("--c-api", action="store_true", help="race libtensorflow against TensorFlow's own")
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the other converters' files and times there, and reuse them"
@@ -66,7 +80,13 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speed-ups over other runtimes")
     options = parser.parse_intermixed_args()
     if (options.threads or options.chart) and (
-        options.convert or options.converters or options.interfaces or options.python or options.c_api or options.memory
+        options.convert
+        or options.converters
+        or options.interfaces
+        or options.python
+        or options.c_api
+        or options.quantize
+        or options.memory
     ):
         parser.error("--threads and --chart are for races against other runtimes")
     if options.picture and not options.picture.is_file():
@@ -88,6 +108,10 @@ def main() -> None:
             complete = interfaces.race(entries, rules)
         elif options.python:
             complete = python.race(entries, rules)
+        elif options.quantize:
+            complete = quantization.race(
+                [entry.path for entry in entries if entry.path.suffix == ".pb"], options.rounds
+            )
         elif options.convert:
             complete = conversion.race([entry.path for entry in entries if entry.path.suffix == ".pb"], options.rounds)
         else:
