@@ -38,6 +38,7 @@ class OldCommand {
   }
 
   Status execute() {
+    check_weight_flags();
     check_quantisation_flags();
     check_operator_sets();
     check_saved_model_flags();
@@ -50,8 +51,8 @@ class OldCommand {
     check_source_format(source, original);
     check_types(original);
     raise_refusals();
-    const Model model = quantised(original);
     for (const std::string& note : notes_) fmt::print("nothing to do: {}\n", harmless(note));
+    const Model model = quantised(with_compact_weights(original));
 
     if (const std::filesystem::path folder = value("dump_graphviz"); !folder.empty()) {
       std::filesystem::create_directories(folder);
@@ -131,6 +132,31 @@ class OldCommand {
     if (word == "TFLITE") return "tflite";
     if (word == "TENSORFLOW_GRAPHDEF" && is_toco_) return "graphdef";
     throw Error(shown(name) + ": there is no such format; --help lists them");
+  }
+
+  bool is_on(std::string_view name) const { return value(name) == "true"; }
+
+  /// As in TensorFlow, --post_training_quantize overrides the inference type, and float16 does nothing without it.
+  void check_weight_flags() {
+    for (const std::string_view name : {"post_training_quantize", "quantize_to_float16"}) {
+      if (has(name) && !is_on(name)) notes_.push_back(fmt::format("--{}: it is off", given_.at(name).flag));
+    }
+    if (is_on("quantize_to_float16") && !is_on("post_training_quantize")) {
+      notes_.emplace_back("--quantize_to_float16: it takes effect only with --post_training_quantize");
+    }
+    if (is_on("post_training_quantize") && in_capitals(value("output_format")) == "TENSORFLOW_GRAPHDEF") {
+      refuse("post_training_quantize", "a GraphDef keeps its weights in float32");
+    }
+    if (is_on("post_training_quantize") && is_uint8("inference_type")) {
+      notes_.push_back(shown("inference_type") + ": with --post_training_quantize the model computes in floats");
+      given_.erase("inference_type");
+    }
+  }
+
+  Model with_compact_weights(const Model& model) const {
+    if (!is_on("post_training_quantize")) return model;
+    return quantize_and_report(model, {is_on("quantize_to_float16") ? QuantizeKind::Float16 : QuantizeKind::Dynamic})
+        .model;
   }
 
   void check_quantisation_flags() {

@@ -11,7 +11,6 @@ using enum Converter;
 using enum OldFlag::Kind;
 using enum OldFlag::Effect;
 
-constexpr std::string_view kNoQuantising = "weights are quantised only with --inference_type=QUANTIZED_UINT8";
 constexpr std::string_view kDeviations = "For each uint8 input, how many steps make 1";
 constexpr std::string_view kOnlyBytes = "no tensor gets more than 8 bits";
 constexpr std::string_view kOnlyBuiltins = "only builtin operators are written; a model that needs others is refused";
@@ -42,6 +41,9 @@ constexpr auto kFlags = std::to_array<OldFlag>({
     {"std_dev_values", TfliteConvert, Value, Works, kDeviations, "std_values"},
     {"default_ranges_min", Both, Value, Works, "The least value of the tensors that have no fake-quant range"},
     {"default_ranges_max", Both, Value, Works, "The greatest value of those tensors"},
+    {"post_training_quantize", Both, Switch, Works, "Stores the weights in int8, as --quantize dynamic does"},
+    {"quantize_weights", Both, Switch, Works, "As --post_training_quantize", "post_training_quantize"},
+    {"quantize_to_float16", Both, Switch, Works, "With --post_training_quantize, stores them in float16 instead"},
     {"keras_model_file", TfliteConvert, Value, Works, "Only gives the line of Python that exports a SavedModel"},
     {"batch_size", Toco, Value, Works, "The first size of every input"},
     {"variable_batch", Toco, Switch, Works, "Leaves the first size of every input open"},
@@ -79,9 +81,6 @@ constexpr auto kFlags = std::to_array<OldFlag>({
     {"enable_v1_converter", TfliteConvert, Switch, Idle, kOneConverter},
     {"experimental_new_converter", TfliteConvert, Switch, Idle, kOneConverter},
 
-    {"post_training_quantize", Both, Switch, Refused, kNoQuantising},
-    {"quantize_weights", Both, Switch, Refused, kNoQuantising},
-    {"quantize_to_float16", Both, Switch, Refused, kNoQuantising},
     {"drop_fake_quant", Toco, Switch, Refused, "it would change the results"},
     {"force_select_tf_ops", Toco, Switch, Refused, kOnlyBuiltins},
     {"unfold_batchmatmul", Toco, Switch, Refused, "products of batches are written as BATCH_MATMUL"},

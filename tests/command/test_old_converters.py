@@ -98,11 +98,27 @@ def test_stated_formats_and_types_are_checked():
 
 @either
 def test_quantising_is_refused_with_all_reasons(program):
-    said = call(program, DIGITS, "--inference_type=INT16", "--post_training_quantize", status=3)
+    said = call(program, DIGITS, "--inference_type=INT16", "--dump_graphviz_video", status=3)
     assert "--inference_type=INT16: " in said
-    assert "--post_training_quantize: " in said
+    assert "--dump_graphviz_video: " in said
     assert "8-bit" in call(program, identity([2], "DT_UINT8"), "--mean_values=128", status=3)
     assert not Path("out").exists()
+
+
+@either
+def test_compact_weights(program):
+    def is_as_with(*flags):
+        nnferry("convert", DIGITS, "d.tflite", *flags)
+        return Path("out").read_bytes() == Path("d.tflite").read_bytes()
+
+    call(program, DIGITS, "--post_training_quantize")
+    assert is_as_with("--quantize=dynamic")
+    assert "computes in floats" in call(program, DIGITS, "--quantize_weights", "--inference_type=QUANTIZED_UINT8")
+    assert is_as_with("--quantize=dynamic")
+    call(program, DIGITS, "--post_training_quantize", "--quantize_to_float16")
+    assert is_as_with("--quantize=fp16")
+    assert "only with --post_training_quantize" in call(program, DIGITS, "--quantize_to_float16")
+    assert is_as_with()
 
 
 def test_operator_sets():
@@ -116,7 +132,7 @@ def test_operator_sets():
 def test_no_flag_is_ignored_in_silence(program):
     flags, source = listed_flags(program), identity([2])
     assert len(flags["Flags with nothing to do"]) > 5
-    assert len(flags["Flags that are refused"]) > 2
+    assert len(flags["Flags that are refused"]) >= 2
     for flag, is_switch in flags["Flags with nothing to do"].items():
         assert f"nothing to do: {flag}: " in call(program, source, flag if is_switch else f"{flag}=")
     for flag, is_switch in flags["Flags that are refused"].items():
