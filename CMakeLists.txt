@@ -35,8 +35,9 @@ set_source_files_properties(src/graph/conversion.cpp src/graph/region.cpp src/gr
 
 # And these over every value that it computes from the samples. They must be free to select without branching.
 set_source_files_properties(
-  src/quantize/calibration.cpp src/quantize/derivatives.cpp src/quantize/fitting.cpp src/quantize/matrix.cpp
-  src/quantize/patches.cpp src/quantize/sensitivity.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+  src/quantize/accuracy.cpp src/quantize/calibration.cpp src/quantize/derivatives.cpp src/quantize/fitting.cpp
+  src/quantize/matrix.cpp src/quantize/patches.cpp src/quantize/sensitivity.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
 add_library(nnferry SHARED ${library_objects})
 set_target_properties(nnferry PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <limits>
 #include <utility>
 
 #include "api/inputs.h"
@@ -18,8 +18,11 @@ constexpr std::array kKindNames{"fp16", "dynamic", "int8", "int16x8"};
 void expect_finite(const Model& model, const std::vector<Tensor>& sample) {
   for (size_t i = 0; i < sample.size(); ++i) {
     if (!is_float(sample[i].dtype())) continue;
-    require(std::ranges::none_of(to_vector<float>(sample[i]), [](float value) { return std::isnan(value); }),
-            "it has a NaN for the input \"{}\"; mend or remove it", model.inputs()[i].name);
+    // Masks have minus infinity.
+    const Tensor reals = sample[i].converted(DataType::Float32);
+    require(std::ranges::all_of(reals.values<float>(),
+                                [](float value) { return value < std::numeric_limits<float>::infinity(); }),
+            "it has a NaN or an infinity for the input \"{}\"; mend or remove it", model.inputs()[i].name);
   }
 }
 

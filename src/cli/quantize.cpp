@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "commands.h"
@@ -11,6 +12,15 @@
 
 namespace nnferry::cli {
 namespace {
+
+/// The other formats would get floats that only imitate the rounding.
+void expect_quantized_format(const Arguments& arguments) {
+  std::string format =
+      arguments.target.empty() ? std::filesystem::path(arguments.output).extension().string() : "." + arguments.target;
+  std::ranges::transform(format, format.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (format == ".tflite" || format == ".onnx") return;
+  throw Error(arguments.output + ": --quantize writes TFLite and ONNX; name the file .tflite or .onnx, or use --to");
+}
 
 void print_report(const QuantizationReport& report) {
   constexpr size_t kWorstShown = 5;
@@ -62,6 +72,7 @@ QuantizedModel quantize_and_report(const Model& model, QuantizeOptions options) 
 std::optional<QuantizedModel> quantize_as_asked(const Model& model, const Arguments& arguments) {
   const QuantizeArguments& asked = arguments.quantize;
   if (asked.kind.empty()) return {};
+  expect_quantized_format(arguments);
   QuantizeOptions options{quantize_kind_named(asked.kind).value()};
   if (!asked.calibrate.empty()) {
     options.samples = samples_in(asked.calibrate, model, arguments.picture_options(), arguments.sample_rate);

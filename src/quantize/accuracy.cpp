@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <numeric>
 
 #include "ops/elementwise.h"
 #include "quantize/compact_weights.h"
+#include "quantize/matrix.h"
 
 namespace nnferry::quant {
 namespace {
@@ -26,8 +28,20 @@ struct Distance {
   void add(const Tensor& exact, const Tensor& found, const std::vector<float>& factors) {
     if (exact.shape() != found.shape()) return void(gaps = kInfinity);
     const std::span wanted = exact.values<float>(), got = found.values<float>();
-    for (size_t first = 0; first < wanted.size(); first += factors.size()) {
-      for (size_t c = 0; c < factors.size(); ++c) add(wanted[first + c], got[first + c] / factors[c]);
+    constexpr size_t kRun = 1024;
+    std::vector<float> inverses(factors.size() * std::max<size_t>(kRun / factors.size(), 1)), apart(inverses.size());
+    for (size_t i = 0; i < inverses.size(); ++i) inverses[i] = 1 / factors[i % factors.size()];
+    for (size_t first = 0; first < wanted.size(); first += apart.size()) {
+      const size_t count = std::min(apart.size(), wanted.size() - first);
+      const std::span run = wanted.subspan(first, count), gap = std::span(apart).first(count);
+      for (size_t i = 0; i < count; ++i) gap[i] = run[i] - got[first + i] * inverses[i];
+      const float run_gaps = dot(gap, gap), run_norm = dot(run, run);
+      if (std::isnormal(run_gaps) && std::isnormal(run_norm)) {
+        gaps += run_gaps;
+        norm += run_norm;
+      } else {
+        for (size_t i = 0; i < count; ++i) add(run[i], got[first + i] * inverses[i]);
+      }
     }
   }
 

@@ -1,6 +1,8 @@
 #include "quantize/budget.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "passes/quantization.h"
 

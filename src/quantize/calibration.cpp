@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <random>
+#include <utility>
 
 namespace nnferry::quant {
 namespace {
@@ -95,6 +97,11 @@ void Spread::add(std::span<const float> values) {
   }
   rows += static_cast<int64_t>(values.size() / channels());
   largest_bytes = std::max(largest_bytes, values.size_bytes());
+}
+
+size_t Calibration::bytes_per_sample() const {
+  return std::transform_reduce(spreads.begin(), spreads.end(), size_t{1}, std::plus(),
+                               std::mem_fn(&Spread::largest_bytes));
 }
 
 Calibration calibrate(const Network& network, const Samples& samples, const QuantizeOptions& options) {

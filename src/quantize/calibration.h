@@ -28,9 +28,12 @@ struct Calibration {
   size_t count = 0;
   /// Fair draws of bounded size: from those samples, and from the ones that took no part.
   std::vector<Sample> kept, held_out;
+
+  /// Of all layers together, and at least 1.
+  size_t bytes_per_sample() const;
 };
 
-/// `next` gives checked samples without the state.
+/// `samples` fit the inputs, and have no state.
 Calibration calibrate(const Network& network, const Samples& samples, const QuantizeOptions& options);
 
 inline void report_progress(const QuantizeOptions& options, std::string_view stage, size_t done, size_t total) {

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "ops/compose.h"
 #include "ops/gather.h"
 #include "ops/recurrent.h"
 #include "ops/shape.h"
 #include "quantize/matrix.h"
+#include "quantize/preparation.h"
 
 namespace nnferry::quant {
 namespace {
@@ -82,6 +84,7 @@ class Compactor {
     const Value real = graph_.values[id];
     const auto* conv = node.op.as<Conv>();
     const bool is_int8 = dtype_ == DataType::Int8;
+    if (is_int8 && conv != nullptr && has_unusual_groups(*conv)) return;
     const Tensor stored =
         is_int8 ? in_int8(real.constant, conv != nullptr ? std::optional(conv->output_axis()) : std::nullopt)
                 : real.constant.converted(dtype_);

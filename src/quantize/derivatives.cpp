@@ -1,8 +1,10 @@
 #include "quantize/derivatives.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "ops/compose.h"
 #include "ops/image.h"

@@ -1,6 +1,7 @@
 #include "quantize/fitting.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -144,13 +145,13 @@ int64_t patches_wanted(int64_t groups, int64_t depth, int64_t outputs) {
 }
 
 /// The least step that holds the weights. It is wider if the bias would not fit in the kernel's sums.
-float weight_step(std::span<const float> weights, float bias, const Tensor& input) {
+float weight_step(std::span<const float> weights, float bias, float input_step) {
   constexpr float kGreatest = 127, kFinest = 1e-12f;
-  // Half of int32, to leave room for the products. Kernels for int16 sum in 64 bits, but rescale only 48 of them.
-  const float greatest_bias = input.dtype() == DataType::Int16 ? 0x1p40f : 0x1p30f;
+  // Half of int32, to leave room for the products. Only TFLite has a wider bias for int16.
+  constexpr float kGreatestBias = 0x1p30f;
   float largest = 0;
   for (const float weight : weights) largest = std::max(largest, std::abs(weight));
-  return std::max({largest / kGreatest, std::abs(bias) / greatest_bias / input.quantization().scales[0], kFinest});
+  return std::max({largest / kGreatest, std::abs(bias) / kGreatestBias / input_step, kFinest});
 }
 
 }  // namespace
@@ -178,6 +179,7 @@ FittedLayer fit_layer(const Graph& graph, const Node& node, std::span<const Tens
   const auto to_check = draw(0, checks, wanted / 4), to_fit = draw(checks, exact.size() - checks, wanted);
 
   FittedLayer layer{{}, graph.values[node.inputs[Conv::kBias]].constant.cloned(), std::vector<float>(outputs)};
+  const float input_step = rounded[0].quantization().scales[0];
   const std::span bias = layer.bias.values<float>();
   Quantization grid{std::vector<float>(outputs), std::vector<int64_t>(outputs), 0};
   for (int64_t group = 0, first = 0; group < conv.groups; ++group, first += width) {
@@ -186,9 +188,9 @@ FittedLayer fit_layer(const Graph& graph, const Node& node, std::span<const Tens
       return Evidence(own, patches.first.some_rows(group * depth, depth),
                       patches.second.some_rows(group * depth, depth));
     };
-    GroupFit fit(own, evidence(to_fit), evidence(to_check), rounded[0].quantization().scales[0]);
+    GroupFit fit(own, evidence(to_fit), evidence(to_check), input_step);
     for (int64_t o = 0; o < width; ++o) {
-      grid.scales[first + o] = weight_step(own.row(o), bias[first + o] + fit.bias_correction(o), rounded[0]);
+      grid.scales[first + o] = weight_step(own.row(o), bias[first + o] + fit.bias_correction(o), input_step);
     }
     fit.round(std::span(grid.scales).subspan(first, width), std::span(layer.noise).subspan(first, width));
     for (int64_t o = 0; o < width; ++o) bias[first + o] += fit.bias_correction(o);

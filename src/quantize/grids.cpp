@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
+#include <tuple>
 
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
@@ -36,9 +38,12 @@ Clamp responsive_range(const Op& op) {
   }
 }
 
-Clamp responsive_range(const Network& network, ValueId id) {
-  const Node* reader = network.sole_reader(id);
-  return reader != nullptr ? responsive_range(reader->op) : Clamp{};
+/// Beyond these a layer has no values, or none that matter.
+Clamp limits_of(const Network& network, ValueId id) {
+  const Node *node = network.producer(id), *reader = network.sole_reader(id);
+  const Clamp own = node != nullptr && node->op.is<Clamp>() ? *node->op.as<Clamp>() : Clamp{};
+  const Clamp read = reader != nullptr ? responsive_range(reader->op) : Clamp{};
+  return {std::max(own.low, read.low), std::min(own.high, read.high)};
 }
 
 /// The spacing of the values of an input that has only evenly spaced ones, as the pixels of a picture do. Else 0.
@@ -76,29 +81,65 @@ std::pair<Encoding, double> grid_on(double spacing, double low, double high) {
           has_ties ? 0.75 : 0};
 }
 
-/// Tries all pairs of bounds. Clipping more than the rounding of the full range costs is never worth it.
-Grid cheapest_grid(const Spread& spread, const Sensitivity& sensitivity, Clamp responsive) {
-  const double least = spread.least(), width = (spread.greatest() - least) / Sensitivity::kBins;
+struct Bound {
+  double distance, cost;  ///< From zero, and of the clipping.
+};
+
+/// Further samples will pass the farthest of these, which matters where a sample has few values. Their excess is taken
+/// to be exponential, with a mean that the farthest peaks tell. The nearer ones may be of another kind of sample.
+struct Tail {
+  double start = 0, length = 0, cost = 0;
+
+  Tail(std::vector<float> peaks, double of_one_value) {
+    if (peaks.size() < 2) return;
+    std::ranges::sort(peaks, std::greater());
+    const size_t count = std::clamp<size_t>(peaks.size() / 5, 1, 8);
+    start = peaks[0];
+    for (size_t i = 0; i < count; ++i) length += (peaks[i] - peaks[count]) / static_cast<double>(count);
+    cost = 2 * length * length * of_one_value / static_cast<double>(peaks.size());
+  }
+
+  double cost_at(double distance) const {
+    return cost > 0 ? cost * std::exp(std::min(start - distance, 0.0) / length) : 0;
+  }
+};
+
+/// The bounds that are worth a try on one side, whose farthest value is `end`. Nothing beyond `limit` matters.
+std::vector<Bound> bounds_of(const Sensitivity::Side& side, double end, double limit, double width,
+                             double of_one_value) {
+  // Whatever the estimates say, a bound stays within these shares of the farthest value.
+  constexpr double kNearest = 0.125, kFarthest = 2;
+  constexpr int kLengthsBeyond = 8;
+  if (end == 0 || limit <= 0) return {{0, 0}};
+  const Tail tail(side.peaks, of_one_value);
+  std::vector<Bound> bounds;
+  for (int i = 0; i <= kLengthsBeyond; ++i) {
+    const double distance = std::min({end + i * tail.length, kFarthest * end, limit});
+    bounds.push_back({distance, distance == limit ? 0 : tail.cost_at(distance)});
+  }
+  for (size_t i = 1; i < side.costs.size(); ++i) {
+    const double distance = end - width * static_cast<double>(i);
+    if (distance < kNearest * std::min(end, limit)) break;
+    if (distance < limit) bounds.push_back({distance, side.costs[i] + tail.cost_at(distance)});
+  }
+  return bounds;
+}
+
+Grid cheapest_grid(const Spread& spread, const Sensitivity& sensitivity, Clamp limits) {
+  const double low = spread.least(), high = spread.greatest(), width = (high - low) / Sensitivity::kBins;
   const double of_noise = sensitivity.of_noise();
-  const double most_low = std::max<double>(least, std::min(responsive.low, 0.f));
-  const double most_high = std::min(spread.greatest(), std::max(responsive.high, 0.f));
-  double best_low = most_low, best_high = most_high, best = rounding_cost((most_high - most_low) / kSteps, of_noise);
-  // However little the samples mind, a bound stays within this share of the farthest value.
-  constexpr double kNearest = 0.125;
-  for (size_t i = 0; i < sensitivity.floors.size(); ++i) {
-    const double bound = least + width * static_cast<double>(i), low = i == 0 ? most_low : bound;
-    if (i > 0 && (bound <= most_low || bound > kNearest * most_low)) continue;
-    const double floor_cost = i == 0 ? 0 : sensitivity.floors[i];
-    for (size_t j = Sensitivity::kBins; j > i && floor_cost < best; --j) {
-      const bool is_whole = j == Sensitivity::kBins;
-      const double high = is_whole ? most_high : least + width * static_cast<double>(j);
-      if (!is_whole && (high >= most_high || high < kNearest * most_high)) continue;
+  const double of_one_value = of_noise * sizeof(float) / static_cast<double>(spread.largest_bytes);
+  const std::vector<Bound> ceilings = bounds_of(sensitivity.above, high, limits.high, width, of_one_value);
+  double best = Clamp::kNoBound;
+  std::pair range(low, high);
+  for (const Bound& floor : bounds_of(sensitivity.below, -low, -limits.low, width, of_one_value)) {
+    for (const Bound& ceiling : ceilings) {
       const double cost =
-          floor_cost + (is_whole ? 0 : sensitivity.ceilings[j]) + rounding_cost((high - low) / kSteps, of_noise);
-      if (cost < best) std::tie(best, best_low, best_high) = std::tuple(cost, low, high);
+          floor.cost + ceiling.cost + rounding_cost((floor.distance + ceiling.distance) / kSteps, of_noise);
+      if (cost < best) std::tie(best, range) = std::pair(cost, std::pair(-floor.distance, ceiling.distance));
     }
   }
-  return {grid_over(best_low, best_high, DataType::Int8), best};
+  return {grid_over(range.first, range.second, DataType::Int8), best};
 }
 
 }  // namespace
@@ -139,7 +180,7 @@ std::vector<Grid> choose_grids(const Network& network, const Calibration& calibr
     } else if (dtype == DataType::Int16) {
       set(id, grid_over(kWideRoom * spread.least(), kWideRoom * spread.greatest(), dtype));
     } else {
-      grids[id] = cheapest_grid(spread, sensitivities[id], responsive_range(network, id));
+      grids[id] = cheapest_grid(spread, sensitivities[id], limits_of(network, id));
     }
   }
   if (dtype == DataType::Int16) return grids;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <map>
+#include <set>
 
 #include "ops/compose.h"
 #include "ops/image.h"
@@ -299,6 +302,7 @@ bool has_integer_kernel(const Network& network, const Node& node, DataType dtype
   const bool is_narrow = dtype == DataType::Int8;
   if (node.outputs.size() > 1 || !network.is_activation(node.output())) return false;
   if (op.is<Conv>()) return network.has_weights(node) && op.as<Conv>()->window.rank() <= 2;
+  if (const auto* move = op.as<BlockMove>()) return is_narrow || move->kind > BlockMove::DepthToSpace;
   if (!operands_on_result_grid(node).empty() || op.is<MatMul>()) return true;
   if (const auto* softmax = op.as<Softmax>()) return is_narrow || !softmax->log;
   if (const auto* reduce = op.as<Reduce>()) return is_one_of(reduce->kind, Reduce::Sum, Reduce::Mean);

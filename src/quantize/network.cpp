@@ -18,7 +18,8 @@ bool chooses(const Op& op) { return op.is<ArgReduce, TopK, NonZero, Unique, Supp
 
 }  // namespace
 
-Network::Network(Graph lowered) : graph(prepared(std::move(lowered))), first_state(std::exchange(graph.state, {})) {
+Network::Network(Graph lowered, bool for_integers)
+    : graph(prepared(std::move(lowered), for_integers)), first_state(std::exchange(graph.state, {})) {
   for (Node& node : graph.nodes) {
     if (!has_weights(node)) continue;
     node.inputs.resize(std::max<size_t>(node.inputs.size(), Conv::kBias + 1), kNone);

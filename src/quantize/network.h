@@ -19,7 +19,7 @@ struct Judged {
 class Network {
  public:
   /// Throws Unsupported if the graph is quantised already.
-  explicit Network(Graph lowered);
+  Network(Graph lowered, bool for_integers);
 
   /// Its last inputs and outputs are the state, of which `first_state` has the first values.
   Graph graph;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ops/compose.h"
 #include "ops/image.h"
@@ -80,6 +81,10 @@ ValueId scaling_as_convolution(Rewriter& r, const Node& node) {
                {node.inputs[0], r.constant(factors.reshaped({1, 1, 1, channels}))});
 }
 
+ValueId split_unusual_groups(Rewriter& r, const Node& node) {
+  return node.op.is<Conv>() && has_unusual_groups(*node.op.as<Conv>()) ? split_groups(r, node) : kNone;
+}
+
 /// The inputs and outputs keep their types.
 Graph without_float16(Graph graph) {
   const auto is_half = [&](ValueId id) { return graph.type(id).dtype == DataType::Float16; };
@@ -119,7 +124,7 @@ ValueId widen_weights(Rewriter& r, const Node& node) {
 
 }  // namespace
 
-Graph prepared(Graph lowered) {
+Graph prepared(Graph lowered, bool for_integers) {
   for (const Node& node : lowered.nodes) {
     if (!node.op.is<Conv, MatMul>() || !lowered.type(node.inputs[0]).quantized()) continue;
     refuse("the model is quantised already, as in {}; convert it without --quantize, or start from its float form",
@@ -127,8 +132,11 @@ Graph prepared(Graph lowered) {
   }
   const Rules rules = Rules{widen_weights} + simplification_rules();
   Graph graph = rewrite(without_float16(std::move(lowered)), rules);
-  graph = rewrite(std::move(graph), rules + Rules{multiply_instead, expand_softplus, global_average_as_mean,
-                                                  hoist_affine, scaling_as_convolution});
+  if (for_integers) {
+    const Rules spellings{multiply_instead, expand_softplus,        global_average_as_mean,
+                          hoist_affine,     scaling_as_convolution, split_unusual_groups};
+    graph = rewrite(std::move(graph), rules + spellings);
+  }
   return rewrite(std::move(graph), {apply_conv_scale});
 }
 

@@ -1,6 +1,8 @@
 #include "quantize/quantizer.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 #include "ops/movement.h"
 #include "passes/quantization.h"
@@ -21,7 +23,7 @@ class Quantizer {
  public:
   Quantizer(Graph graph, const Samples& samples, const QuantizeOptions& options)
       : options_(options),
-        original_(std::move(graph)),
+        original_(std::move(graph), rounds_activations()),
         network_(original_),
         calibration_(calibrate(original_, samples, options)),
         judge_(original_, calibration_, options) {
@@ -66,12 +68,11 @@ class Quantizer {
   }
   DataType activation_type() const { return options_.kind == QuantizeKind::Int8 ? DataType::Int8 : DataType::Int16; }
 
-  /// A small network can afford more passes than this, and needs them, since each shows it only a few values.
+  /// The fewer values a pass shows, the more passes are needed, and the less each one costs.
   size_t passes(size_t usual) const {
-    constexpr size_t kBytesPerPass = size_t{8} << 20, kMostGrowth = 8;
-    size_t bytes = 1;
-    for (const Spread& spread : calibration_.spreads) bytes += spread.largest_bytes;
-    return usual * std::clamp<size_t>(kBytesPerPass / bytes, 1, kMostGrowth);
+    constexpr double kUsualBytes = 24 << 20;
+    const double factor = kUsualBytes / static_cast<double>(calibration_.bytes_per_sample());
+    return std::lround(static_cast<double>(usual) * std::clamp(factor, 0.5, 4.0));
   }
 
   Trial attempt(const Raised& raised) const {

@@ -1,6 +1,8 @@
 #include "quantize/running.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 namespace nnferry::quant {
 namespace {

@@ -1,6 +1,7 @@
 // Runs of a graph that show the tensors inside it.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "engine/engine.h"

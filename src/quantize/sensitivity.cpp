@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <future>
+#include <limits>
 #include <numeric>
 
 #include "engine/thread_pool.h"
@@ -31,15 +33,34 @@ std::vector<double> noise_costs(size_t channels, std::span<const float> values, 
 }
 
 struct Bin {
-  float gradients = 0, count = 0;
+  float gradients = 0, distrust = 0;
 };
 
+/// A gradient tells nothing of large moves, nor of what the outputs happen to ignore on these samples. So the square of
+/// each move costs something besides: a share of what noise costs in its channel, as far as the channel's few values
+/// tell. The result repeats, so that any run of `run` elements can be read from it.
+std::vector<float> distrust_by_channel(const Sensitivity& sensitivity, size_t count, size_t run) {
+  constexpr double kShare = 0.05, kLeastOfMean = 0.02;
+  const size_t channels = sensitivity.noise.size();
+  const double rows = static_cast<double>(count) / static_cast<double>(channels);
+  const double least =
+      std::max(kLeastOfMean, 1 / std::sqrt(rows)) * sensitivity.of_noise() / static_cast<double>(channels);
+  std::vector<float> costs(channels + run);
+  for (size_t i = 0; i < costs.size(); ++i) {
+    const double cost = kShare * std::max(sensitivity.noise[i % channels], least) / rows;
+    costs[i] = std::max(static_cast<float>(cost), std::numeric_limits<float>::min());
+  }
+  return costs;
+}
+
 /// Each bin holds the values that are nearest to one of the bounds.
-std::vector<Bin> histogram(float low, float high, std::span<const float> values, std::span<const float> gradient) {
+std::vector<Bin> histogram(const Sensitivity& sensitivity, float low, float high, std::span<const float> values,
+                           std::span<const float> gradient) {
   // Neighbours often share a bin, and would wait for each other in one table.
   constexpr size_t kTables = 4, kRun = 256;
   std::vector<Bin> tables(kTables * (kBins + 1));
   const float per_bin = kBins / (high - low);
+  const std::vector<float> by_channel = distrust_by_channel(sensitivity, values.size(), kRun);
   std::array<int32_t, kRun> places;
   for (size_t first = 0; first < values.size(); first += kRun) {
     const size_t count = std::min(kRun, values.size() - first);
@@ -47,47 +68,46 @@ std::vector<Bin> histogram(float low, float high, std::span<const float> values,
       const float place = (values[first + i] - low) * per_bin + 0.5f, above = place > 0 ? place : 0;
       places[i] = static_cast<int32_t>(above < kBins ? above : kBins);
     }
+    const float* distrust = by_channel.data() + first % sensitivity.noise.size();
     for (size_t i = 0; i < count; ++i) {
       Bin& bin = tables[places[i] * kTables + i % kTables];
-      bin = {bin.gradients + gradient[first + i], bin.count + 1};
+      bin = {bin.gradients + gradient[first + i], bin.distrust + distrust[i]};
     }
   }
   std::vector<Bin> bins(kBins + 1);
   for (size_t i = 0; i < tables.size(); ++i) {
     Bin& bin = bins[i / kTables];
-    bin = {bin.gradients + (std::isfinite(tables[i].gradients) ? tables[i].gradients : 0), bin.count + tables[i].count};
+    bin = {bin.gradients + (std::isfinite(tables[i].gradients) ? tables[i].gradients : 0),
+           bin.distrust + tables[i].distrust};
   }
   return bins;
 }
 
-/// The cost of moving all values down to each bound in turn. `blind` is what the square of each move costs besides.
-std::vector<double> ceiling_costs(const std::vector<Bin>& bins, double width, double blind) {
-  std::vector<double> costs(bins.size());
-  double gradients = 0, count = 0, effect = 0, moves = 0, squares = 0;
-  for (size_t bound = bins.size(); bound-- > 0;) {
+/// `bins` start at the side's end, which is `end` away from zero.
+Sensitivity::Side side_of(const std::vector<Bin>& bins, double end, double width) {
+  Sensitivity::Side side;
+  double gradients = 0, distrust = 0, effect = 0, moves = 0, squares = 0;
+  for (const Bin& bin : bins) {
+    if (distrust == 0 && bin.distrust > 0) side.peaks = {static_cast<float>(end - width * std::ssize(side.costs))};
     effect += gradients * width;
-    squares += (2 * moves + count * width) * width;
-    moves += count * width;
-    costs[bound] = effect * effect + blind * squares;
-    gradients += bins[bound].gradients;
-    count += bins[bound].count;
+    squares += (2 * moves + distrust * width) * width;
+    moves += distrust * width;
+    side.costs.push_back(effect * effect + squares);
+    gradients += bin.gradients;
+    distrust += bin.distrust;
   }
-  return costs;
+  return side;
 }
 
 Sensitivity measure(const Spread& spread, bool with_clipping, std::span<const float> values,
                     std::span<const float> gradient) {
   Sensitivity found{noise_costs(spread.channels(), values, gradient)};
   const float low = spread.least(), high = spread.greatest();
-  if (!with_clipping || !spread.is_finite() || !std::isnormal((high - low) / kBins)) return found;
-  // A gradient tells nothing of large moves, nor of what the outputs happen to ignore on these samples.
-  constexpr double kDistrust = 0.05;
-  const double blind = kDistrust * found.of_noise() / static_cast<double>(values.size());
-  std::vector<Bin> bins = histogram(low, high, values, gradient);
-  found.ceilings = ceiling_costs(bins, (high - low) / kBins, blind);
+  if (!with_clipping || values.empty() || !spread.is_finite() || !std::isnormal((high - low) / kBins)) return found;
+  std::vector<Bin> bins = histogram(found, low, high, values, gradient);
+  found.below = side_of(bins, -low, (high - low) / kBins);
   std::ranges::reverse(bins);
-  found.floors = ceiling_costs(bins, (high - low) / kBins, blind);
-  std::ranges::reverse(found.floors);
+  found.above = side_of(bins, high, (high - low) / kBins);
   return found;
 }
 
@@ -99,9 +119,7 @@ void add_share(std::vector<double>& mean, const std::vector<double>& term, size_
 /// Each pass holds all tensors of a sample.
 size_t passes_at_once(const Calibration& calibration, int threads) {
   constexpr size_t kMostBytes = size_t{256} << 20;
-  size_t bytes = 1;
-  for (const Spread& spread : calibration.spreads) bytes += spread.largest_bytes;
-  return std::clamp<size_t>(kMostBytes / bytes, 1, threads == 0 ? available_cpus() : threads);
+  return std::clamp<size_t>(kMostBytes / calibration.bytes_per_sample(), 1, threads == 0 ? available_cpus() : threads);
 }
 
 }  // namespace
@@ -138,8 +156,11 @@ std::vector<Sensitivity> sensitivities(const Network& network, const Calibration
     const std::vector<Sensitivity> found = running.front().get();
     running.pop_front();
     for (size_t id = 0; id < found.size(); ++id) {
-      for (const auto costs : {&Sensitivity::noise, &Sensitivity::floors, &Sensitivity::ceilings}) {
-        add_share(means[id].*costs, found[id].*costs, probing.passes);
+      add_share(means[id].noise, found[id].noise, probing.passes);
+      for (const auto side : {&Sensitivity::below, &Sensitivity::above}) {
+        add_share((means[id].*side).costs, (found[id].*side).costs, probing.passes);
+        if (done < calibration.kept.size())
+          std::ranges::copy((found[id].*side).peaks, std::back_inserter((means[id].*side).peaks));
       }
     }
     report_progress(options, probing.with_clipping ? "choosing ranges" : "weighing channels", done + 1, probing.passes);

@@ -8,10 +8,17 @@ namespace nnferry::quant {
 struct Sensitivity {
   static constexpr int kBins = 256;
 
+  /// The positive values, or the negative ones with their sign turned.
+  struct Side {
+    /// The cost of clipping at each of the bounds that cut the whole range into kBins, from this side's end inwards.
+    std::vector<double> costs;
+    /// The farthest value in each of the samples.
+    std::vector<float> peaks;
+  };
+
   /// For each channel, the cost of noise of variance 1 in its elements. Those that are zero are exact, and left out.
   std::vector<double> noise;
-  /// The cost of clipping from below and from above, at evenly spaced bounds from the least value to the greatest.
-  std::vector<double> floors, ceilings;
+  Side below, above;
 
   double of_noise() const;
 };
