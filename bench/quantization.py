@@ -93,7 +93,7 @@ def crops(shape: list[int], count: int, seed: int) -> Array:
         left, top, right, bottom = np.append(random.uniform(0, 0.35, 2), random.uniform(0.65, 1, 2))
         box = (left * photo.width, top * photo.height, right * photo.width, bottom * photo.height)
         pictures.append(np.asarray(photo.resize((shape[2], shape[1]), box=box)).reshape(shape))
-    return (np.stack(pictures) / 127.5 - 1).astype(np.float32)
+    return np.asarray(np.stack(pictures) / 127.5 - 1, np.float32)
 
 
 def print_accuracy_on_digits() -> None:
