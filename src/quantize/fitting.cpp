@@ -31,16 +31,13 @@ float mean_of(std::span<const float> values) {
 /// Patches of one group of channels, and by how much the float layer's results exceed those of the weights on them.
 struct Evidence {
   Matrix inputs, shortfall;
-
-  Evidence(const Matrix& weights, const Matrix& exact, Matrix rounded)
-      : inputs(std::move(rounded)), shortfall(weights.times(difference(exact, inputs))) {}
-
- private:
-  static const Matrix& difference(const Matrix& exact, const Matrix& rounded) {
-    add_scaled(exact.values(), -1, rounded.values());
-    return exact;
-  }
 };
+
+/// Uses up the exact patches.
+Evidence evidence_from(const Matrix& weights, const Matrix& exact, const Matrix& rounded) {
+  add_scaled(exact.values(), -1, rounded.values());
+  return {rounded, weights.times(exact)};
+}
 
 /// Takes the means of the rows of `fitted` out of both matrices, and returns them.
 std::vector<float> center(const Matrix& fitted, const Matrix& checked) {
@@ -185,8 +182,8 @@ FittedLayer fit_layer(const Graph& graph, const Node& node, std::span<const Tens
   for (int64_t group = 0, first = 0; group < conv.groups; ++group, first += width) {
     const Matrix own = weights.some_rows(first, width);
     const auto evidence = [&](const std::pair<Matrix, Matrix>& patches) {
-      return Evidence(own, patches.first.some_rows(group * depth, depth),
-                      patches.second.some_rows(group * depth, depth));
+      return evidence_from(own, patches.first.some_rows(group * depth, depth),
+                           patches.second.some_rows(group * depth, depth));
     };
     GroupFit fit(own, evidence(to_fit), evidence(to_check), input_step);
     for (int64_t o = 0; o < width; ++o) {

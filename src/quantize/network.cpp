@@ -14,7 +14,7 @@
 namespace nnferry::quant {
 namespace {
 
-bool chooses(const Op& op) { return op.is<ArgReduce, TopK, NonZero, Unique, Suppress, Detect, BestBoxes>(); }
+bool chooses(const Op& op) { return op.is<ArgReduce, TopK, NonZero, Unique, Suppress, Detect>(); }
 
 }  // namespace
 
