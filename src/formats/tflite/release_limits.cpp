@@ -65,7 +65,7 @@ constexpr ReleaseLimit kLimits[] = {
     {210, kSilent, {"FULLY_CONNECTED", "with a scale per channel",
                     [](O o) { return o.input(1).quantization.per_channel(); }}},
     {210, kSilent, {"FULLY_CONNECTED", "in int16", takes<Int16>}},
-    {114, kFails, {"FULLY_CONNECTED", "in uint8 without a bias", [](O o) { return takes<UInt8>(o) && !o.has_input(2); }}},
+    {201, kFails, {"FULLY_CONNECTED", "in uint8 without a bias", [](O o) { return takes<UInt8>(o) && !o.has_input(2); }}},
     {219, kFails, {"FULLY_CONNECTED", "with int4 weights", [](O o) { return o.input(1).dtype == Int4; }}},
     {205, kSilent, {"RESIZE_BILINEAR", "in int8", takes<Int8>}},
 
@@ -94,8 +94,8 @@ constexpr ReleaseLimit kLimits[] = {
     {212, kSilent, {"UNIDIRECTIONAL_SEQUENCE_LSTM", "in 8 bits", is_quantized}},
     {115, kFails, {"UNIDIRECTIONAL_SEQUENCE_LSTM", "with 24 inputs", [](O o) { return o.input_count() > 20; }}},
 
-    {114, kFails, {"CONCATENATION PRELU SUB", "over more than 4 axes", is_deeper<4>}},
-    {203, kFails, {"MAXIMUM MINIMUM SOFTMAX", "over more than 4 axes", is_deeper<4>}},
+    {114, kFails, {"CONCATENATION SUB", "over more than 4 axes", is_deeper<4>}},
+    {203, kFails, {"MAXIMUM MINIMUM PRELU SOFTMAX", "over more than 4 axes", is_deeper<4>}},
     {210, kFails, {"SELECT_V2", "over more than 4 axes", is_deeper<4>}},
     {204, kFails, {"CONCATENATION", "of bool", takes<Bool>}},
     {202, kFails, {"STRIDED_SLICE", "of int16", takes<Int16>}},

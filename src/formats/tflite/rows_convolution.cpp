@@ -194,7 +194,7 @@ bool write_dense(Export& e) {
   const bool skips = unflattened != kNone && e.type(unflattened).is_static() && e.type(unflattened).rank() > 2;
   const ValueId weights = weights_for(e, *conv, "oi", {10, 9, 12});
   const bool hybrid = e.type(weights).quantized() && !e.result().quantized();
-  return e.emit({skips ? unflattened : e.operand(0), weights, bias_for(e, e.runtime().is_before(114))},
+  return e.emit({skips ? unflattened : e.operand(0), weights, bias_for(e, e.runtime().is_before(201))},
                 {{"fused_activation_function", e.fuse_activation()},
                  {"keep_num_dims", keeps_axes},
                  {"asymmetric_quantize_inputs", hybrid}});
