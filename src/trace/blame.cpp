@@ -6,6 +6,7 @@
 
 #include "ops/conv.h"
 #include "ops/elementwise.h"
+#include "ops/movement.h"
 
 namespace nnferry::trace {
 namespace {
@@ -155,6 +156,12 @@ Oddity culprit(const Suspects& own, const Suspects& others, bool own_is_first, A
   return weights;
 }
 
+/// A Pad spells out the padding of the convolution behind it, which then should have none of its own.
+const Node* first_to_resize(const Suspects& own) {
+  const Conv* conv = own.nodes.size() > 1 && own.nodes[0]->op.is<Pad>() ? own.nodes[1]->op.as<Conv>() : nullptr;
+  return own.nodes[conv != nullptr && (conv->window.same || conv->window.has_explicit_padding()) ? 1 : 0];
+}
+
 /// How much of a quantised result is lost to the ends of its range.
 std::string clipping_clue(const Tensor& wanted, const Tensor& result) {
   if (!scale_of(result)) return "";
@@ -216,7 +223,7 @@ Parting blame(const Pairing& pairing, ValueId id) {
   if (!first.nodes.empty() && !second.nodes.empty()) {
     // Neither weights nor scales change a size.
     const auto oddity_of = [&](const Suspects& own, const Suspects& others, bool own_is_first) {
-      return pair.fits ? culprit(own, others, own_is_first, pairing.arithmetic) : Oddity{own.nodes.front()};
+      return pair.fits ? culprit(own, others, own_is_first, pairing.arithmetic) : Oddity{first_to_resize(own)};
     };
     const Oddity oddity = oddity_of(second, first, /*own_is_first=*/false);
     parting.first = guide.operator_site(oddity_of(first, second, /*own_is_first=*/true).node->output());
