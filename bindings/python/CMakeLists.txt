@@ -41,8 +41,15 @@ if(SKBUILD)
 
   # Two copies of libnnferry on one libprotobuf abort the process, so the package shares libtensorflow.so.2's copy, by
   # having the same name for it. Only with a libprotobuf of its own, from auditwheel, can it do without.
-  option(NNFERRY_FOR_AUDITWHEEL "Give the library a name of its own, since it will get dependencies of its own" OFF)
-  if(NNFERRY_FOR_AUDITWHEEL)
+  set(NNFERRY_BUNDLED "" CACHE STRING "The Debian packages of the libraries, if auditwheel is to copy them in")
+  if(NNFERRY_BUNDLED)
     set_target_properties(nnferry PROPERTIES OUTPUT_NAME nnferry_python)
   endif()
+  separate_arguments(NNFERRY_BUNDLED)
+  foreach(name ${NNFERRY_BUNDLED})
+    file(REAL_PATH /usr/share/doc/${name}/copyright notice)
+    install(FILES ${notice} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME ${name} OPTIONAL ${component})
+  endforeach()
+  file(GLOB notice ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+  install(FILES ${notice} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME nanobind ${component})
 endif()

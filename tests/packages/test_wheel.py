@@ -28,6 +28,7 @@ def installed_in_a_new_environment(requirement):
 def test_the_wheel_is_small_and_needs_only_the_c_and_cpp_runtimes():
     assert wheel().stat().st_size < 10e6
     package = installed_in_a_new_environment(wheel())
+    assert list(package.parent.glob("nnferry-*.dist-info/licenses/libprotobuf*"))
     for program in (package / "bin/nnferry", *package.glob("_core*.so"), *package.glob("lib/*")):
         found = [line.split() for line in output_of("ldd", program).splitlines() if "=>" in line]
         outside = {name.split(".")[0] for name, _, path, *_ in found if not path.startswith(str(package.parent))}
@@ -35,7 +36,7 @@ def test_the_wheel_is_small_and_needs_only_the_c_and_cpp_runtimes():
 
 
 @pytest.mark.parametrize(
-    "order", ["tensorflow onnxruntime onnx nnferry", "nnferry c_api tensorflow", "c_api_global nnferry onnx"]
+    "order", ["tensorflow onnxruntime c_api_deep nnferry", "nnferry c_api tensorflow", "c_api_global nnferry onnx"]
 )
 def test_the_wheel_works_beside_other_libraries(order):
     output_of(sys.executable, "-m", "pip", "install", "--no-deps", "--target=site", wheel())

@@ -92,6 +92,7 @@ def use_torch():
 
 
 use_c_api_global = partial(use_c_api, ctypes.RTLD_GLOBAL)
+use_c_api_deep = partial(use_c_api, os.RTLD_DEEPBIND)
 
 for count, newest in enumerate(sys.argv[2:], 1):
     for name in reversed(sys.argv[2 : 2 + count]):

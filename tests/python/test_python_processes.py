@@ -110,7 +110,7 @@ time.sleep(0.1)
     "order",
     [
         "nnferry c_api onnx onnxruntime litert tensorflow",
-        "tensorflow litert onnxruntime onnx nnferry",
+        "tensorflow litert onnxruntime onnx nnferry c_api",
         "c_api_global nnferry onnx onnxruntime",
     ],
 )

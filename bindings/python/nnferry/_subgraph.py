@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,7 @@ class Subgraph:
         if sizes != self._shapes[index]:
             self._shapes[index] = sizes
             self.is_allocated = False
+            vars(self).pop("_inferred_outputs", None)
 
     def allocate(self, keeps_state: bool) -> None:
         """TFLite clears variable tensors here, such as the cells of an LSTM, but not resource variables."""
@@ -139,8 +141,12 @@ class Subgraph:
         model = Model(self._model, shapes=shapes, **cut) if shapes or cut else self._model
         return Session(model, self._threads, rounding=self._rounding)
 
-    def _named_shapes(self) -> dict[str, tuple[int, ...]]:
-        return {self._names[index]: shape for index, shape in self._shapes.items()}
+    @cached_property
+    def _inferred_outputs(self) -> list[dict[str, Any]]:
+        """At the sizes that the inputs have now."""
+        shapes = {self._names[index]: shape for index, shape in self._shapes.items()}
+        is_as_declared = all(tuple(port["shape"] or ()) == shapes[port["name"]] for port in self._model.inputs)
+        return (self._model if is_as_declared else Model(self._model, shapes=shapes)).outputs
 
     def _shape(self, index: int) -> Sequence[int]:
         """Of a tensor inside the graph, it is that in the file."""
@@ -151,9 +157,7 @@ class Subgraph:
             return stored
         if index in self._values:
             return self._values[index].shape
-        if all(list(shape) == self.tensors[input]["shape"] for input, shape in self._shapes.items()):
-            return stored
-        inferred = Model(self._model, shapes=self._named_shapes()).outputs[self.outputs.index(index)]["shape"]
+        inferred = self._inferred_outputs[self.outputs.index(index)]["shape"]
         return stored if inferred is None or None in inferred else inferred
 
     def _zeros(self, index: int) -> Array:
