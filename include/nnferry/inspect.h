@@ -8,8 +8,15 @@
 
 namespace nnferry {
 
+struct Comparison;
+struct InterfaceComparison;
+
 /// What `nnferry inspect --json` prints.
 NNFERRY_API Facts describe(const Model& model);
+
+/// What `nnferry compare --json` prints.
+NNFERRY_API Facts describe(const Comparison& comparison);
+NNFERRY_API Facts describe(const InterfaceComparison& comparison);
 
 /// The operators of the top-level graph that are not in the format's table, sorted.
 NNFERRY_API std::vector<std::string> unsupported_operators(const Model& model);

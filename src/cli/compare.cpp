@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "commands.h"
-#include "compare_json.h"
+#include "facts.h"
 #include "table.h"
 
 namespace nnferry::cli {
@@ -37,7 +37,7 @@ void print_pairs(std::string_view heading, const std::vector<PortPair>& pairs) {
 Status compare_without_running(const Model& first, const Model& second, bool as_json) {
   const InterfaceComparison comparison = compare_interfaces(first, second);
   if (as_json) {
-    print_json(to_json(comparison));
+    print_json(to_json(nnferry::describe(comparison)));
   } else {
     print_pairs("inputs", comparison.inputs);
     print_pairs("outputs", comparison.outputs);
@@ -64,7 +64,7 @@ void print_layers(const std::vector<LayerDifference>& layers) {
 
 Status conclude(const Arguments& arguments, const Comparison& comparison) {
   if (arguments.json) {
-    print_json(to_json(comparison));
+    print_json(to_json(nnferry::describe(comparison)));
   } else {
     if (arguments.layers) print_layers(comparison.layers);
     print_comparison(comparison, "alike");

@@ -121,3 +121,33 @@ def test_what_goes_wrong_in_quantising_reaches_the_caller():
         nnferry.convert(model, "m.tflite", quantize="int8", calibrate=SAMPLES, io_type="int8", max_error=1e-6)
     assert pickle.loads(pickle.dumps(caught.value)).report["outputs"][0]["error"] > 1e-6
     assert list(Path().iterdir()) == []
+
+
+def test_compare_gives_the_commands_json_for_models_and_recordings():
+    onnx.save(dense(), "a.onnx")
+    onnx.save(dense(2 * WEIGHTS), "b.onnx")
+    recording = {"x": SAMPLES, "y": SAMPLES @ WEIGHTS + 1}
+    np.savez("recording.npz", **recording)
+    for name, second in [("b.onnx", "b.onnx"), ("recording.npz", "recording.npz"), ("recording.npz", recording)]:
+        found = nnferry.compare("a.onnx", second)
+        assert found == json.loads(command("compare", "a.onnx", name, "--json"))
+        assert found["differs"] and found["parting"]["first"]["operator"] == "MatMul"
+    assert nnferry.compare("a.onnx", "b.onnx", outputs_only=True)["layers"] == []
+
+
+@pytest.mark.parametrize(
+    ("job", "arguments", "options"),
+    [
+        ("inspect", ["a.onnx"], {}),
+        ("convert", ["a.onnx", "m.tflite"], {}),
+        ("convert", ["a.onnx", "m.tflite"], {"quantize": "fp16"}),
+        ("compare", ["a.onnx", "a.onnx"], {}),
+    ],
+)
+def test_reports_are_the_commands(job, arguments, options):
+    onnx.save(dense(), "a.onnx")
+    command(job, *arguments, "--report=command.html", *(f"--{flag}={value}" for flag, value in options.items()))
+    getattr(nnferry, job)(*arguments, report="ours.html", **options)
+    assert Path("ours.html").read_text() == Path("command.html").read_text()
+    with pytest.raises(nnferry.Error, match="ends in .html"):
+        getattr(nnferry, job)(*arguments, report="a.onnx", **options)

@@ -3,10 +3,14 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "arrays.h"
 #include "calls.h"
 #include "feed.h"
+#include "nnferry/board.h"
 #include "nnferry/convert.h"
+#include "nnferry/inspect.h"
 #include "nnferry/quantize.h"
+#include "nnferry/report.h"
 #include "parts.h"
 
 namespace nnferry::python {
@@ -19,22 +23,7 @@ FactList list_of(const std::vector<T>& items) {
 
 Fact or_none(const std::string& text) { return text.empty() ? Fact() : Fact(text); }
 
-Facts describe(const Comparison& comparison) {
-  FactList outputs;
-  for (const Difference& apart : comparison.outputs) {
-    outputs.emplace_back(Facts{{"name", apart.output},
-                               {"differs", !apart.within_bound()},
-                               {"error", apart.error},
-                               {"allowed", apart.bound},
-                               {"measure", apart.measure}});
-  }
-  return {{"differs", comparison.differs()},
-          {"not_verified", or_none(comparison.not_verified)},
-          {"trials", list_of(comparison.trials)},
-          {"outputs", outputs}};
-}
-
-Facts describe(const Conversion& conversion) {
+Facts describe_conversion(const Conversion& conversion) {
   FactList renamed;
   for (const auto& [was, is] : conversion.renamed) renamed.emplace_back(FactList{was, is});
   return {{"format", conversion.format},
@@ -49,8 +38,9 @@ Facts describe(const Conversion& conversion) {
 }
 
 /// `data` is for `source`, which is `model` or what that was quantised from.
-void make_check(CompareOptions* self, const Model& model, const Model& source, nb::handle data, int threads) {
-  new (self) CompareOptions{.threads = threads};
+void make_check(CompareOptions* self, const Model& model, const Model& source, nb::handle data, int threads,
+                Tracing tracing) {
+  new (self) CompareOptions{.threads = threads, .tracing = tracing};
   if (!data.is_none()) self->inputs = inputs_for(model, Feed(source, data).copies());
 }
 
@@ -64,20 +54,54 @@ void make_conversion(ConvertOptions* self, const std::string& format, bool verif
                             .runtime = runtime};
 }
 
+using Path = std::filesystem::path;
+
+void bind_reports(nb::module_& module) {
+  const nb::call_guard<Released> guard;
+  module.def("write_report", nb::overload_cast<const Path&, const Model&>(write_report), guard);
+  module.def("write_report", nb::overload_cast<const Path&, const Model&, const Comparison&>(write_report), guard);
+  module.def("write_report",
+             nb::overload_cast<const Path&, const Model&, const Model&, const Comparison&>(write_report), guard);
+  module.def("write_report",
+             nb::overload_cast<const Path&, const Model&, const Model*, const QuantizationReport&>(write_report), guard,
+             nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+}
+
+void bind_comparing(nb::module_& module) {
+  nb::class_<Comparison>(module, "Comparison")
+      .def("__init__", [](Comparison* self,
+                          const std::string& not_verified) { new (self) Comparison{.not_verified = not_verified}; })
+      .def("describe", [](const Comparison& self) { return to_python(describe(self)); });
+  module.def("compare", [](const Model& first, const Model& second, const CompareOptions& options) {
+    return released([&] { return compare(first, second, options); });
+  });
+  module.def("compare", [](const Model& model, const nb::dict& recording, const CompareOptions& options) {
+    return released([&, tensors = copy_tensors(recording)] { return compare(model, tensors, options); });
+  });
+  module.def("compare_interfaces", [](const Model& first, const Model& second) {
+    return to_python(describe(released([&] { return compare_interfaces(first, second); })));
+  });
+  module.def("read_npz", [](const Path& path) { return to_arrays(released([&] { return read_npz(path); })); });
+}
+
 }  // namespace
 
 void bind_jobs(nb::module_& module) {
   using namespace nb::literals;
+  nb::enum_<Tracing>(module, "Tracing")
+      .value("if_different", Tracing::IfDifferent)
+      .value("always", Tracing::Always)
+      .value("never", Tracing::Never);
   nb::class_<CompareOptions>(module, "CompareOptions")
-      .def("__init__", make_check, "model"_a, "source"_a, "data"_a.none(), "threads"_a);
+      .def("__init__", make_check, "model"_a, "source"_a, "data"_a.none(), "threads"_a, "tracing"_a);
   nb::class_<ConvertOptions>(module, "ConvertOptions")
       .def("__init__", make_conversion, "format"_a, "verify"_a, "check"_a, "opset"_a.none(), "external_data"_a,
            "runtime"_a);
-  module.def("convert", [](const Model& model, const std::filesystem::path& output, const ConvertOptions& options) {
-    return to_python(describe(released([&] { return convert(model, output, options); })));
-  });
-  module.def("compare", [](const Model& first, const Model& second, const CompareOptions& options) {
-    return to_python(describe(released([&] { return compare(first, second, options); })));
+  bind_comparing(module);
+  bind_reports(module);
+  module.def("convert", [](const Model& model, const Path& output, const ConvertOptions& options) {
+    const Conversion done = released([&] { return convert(model, output, options); });
+    return nb::make_tuple(to_python(describe_conversion(done)), done.check);
   });
 }
 
