@@ -15,7 +15,7 @@ struct FactCases {
   }
 
   nb::object operator()(const Facts& members) const {
-    const nb::dict dict;
+    nb::dict dict;
     for (const auto& [name, fact] : members) dict[to_str(name)] = to_python(fact);
     return dict;
   }
@@ -24,6 +24,7 @@ struct FactCases {
 }  // namespace
 
 nb::object to_str(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size follows
   return owned(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 
