@@ -151,3 +151,10 @@ def test_reports_are_the_commands(job, arguments, options):
     assert Path("ours.html").read_text() == Path("command.html").read_text()
     with pytest.raises(nnferry.Error, match="ends in .html"):
         getattr(nnferry, job)(*arguments, report="a.onnx", **options)
+
+
+def test_compare_takes_the_reference_rounding():
+    nnferry.convert(dense().SerializeToString(), "m.tflite", quantize="int8", calibrate=SAMPLES, io_type="int8")
+    found = nnferry.compare("m.tflite", "m.tflite", rounding="reference")
+    assert found == json.loads(command("compare", "m.tflite", "m.tflite", "--rounding=reference", "--json"))
+    assert found != nnferry.compare("m.tflite", "m.tflite")

@@ -47,7 +47,9 @@ class PictureOptions:
     ) -> None: ...
 
 class CompareOptions:
-    def __init__(self, model: Model, source: Model, data: object, threads: int, tracing: Tracing) -> None: ...
+    def __init__(
+        self, model: Model, source: Model, data: object, threads: int, tracing: Tracing, rounding: Rounding
+    ) -> None: ...
 
 class ConvertOptions:
     def __init__(

@@ -108,7 +108,7 @@ def convert(
     elif any(option is not None for option in (calibrate, io_type, max_error)):
         raise _core.Error("calibrate, io_type and max_error need quantize, such as quantize='int8'")
     tracing = _core.Tracing.always if report and not quantize else _core.Tracing.if_different
-    check = _core.CompareOptions(result, source, data, threads or 0, tracing)
+    check = _core.CompareOptions(result, source, data, threads or 0, tracing, _core.Rounding.nearest)
     writing = _core.ConvertOptions(to or "", verify, check, opset, external_data, runtime or "")
     done, comparison = _core.convert(result, output, writing)
     if report and errors:
@@ -124,6 +124,7 @@ def compare(
     data: object = None,
     *,
     outputs_only: bool = False,
+    rounding: Literal["nearest", "reference"] = "nearest",
     report: Path | None = None,
     threads: int | None = None,
     **options: Unpack[Options],
@@ -146,7 +147,8 @@ def compare(
             _core.write_report(report, a, b, _core.Comparison(found["not_verified"]))
         return found
     tracing = _core.Tracing.never if outputs_only else _core.Tracing.always
-    how = _core.CompareOptions(a, a, _arrays(a, data, files), threads or 0, tracing)
+    mode = _options.choice(_core.Rounding, "rounding", rounding)
+    how = _core.CompareOptions(a, a, _arrays(a, data, files), threads or 0, tracing, mode)
     comparison = _core.compare(a, dict(second) if isinstance(second, Mapping) else b, how)
     if report and len(sides) == 2:
         _core.write_report(report, a, b, comparison)

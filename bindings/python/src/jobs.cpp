@@ -39,8 +39,8 @@ Facts describe_conversion(const Conversion& conversion) {
 
 /// `data` is for `source`, which is `model` or what that was quantised from.
 void make_check(CompareOptions* self, const Model& model, const Model& source, nb::handle data, int threads,
-                Tracing tracing) {
-  new (self) CompareOptions{.threads = threads, .tracing = tracing};
+                Tracing tracing, Rounding rounding) {
+  new (self) CompareOptions{.threads = threads, .tracing = tracing, .rounding = rounding};
   if (!data.is_none()) self->inputs = inputs_for(model, Feed(source, data).copies());
 }
 
@@ -93,7 +93,7 @@ void bind_jobs(nb::module_& module) {
       .value("always", Tracing::Always)
       .value("never", Tracing::Never);
   nb::class_<CompareOptions>(module, "CompareOptions")
-      .def("__init__", make_check, "model"_a, "source"_a, "data"_a.none(), "threads"_a, "tracing"_a);
+      .def("__init__", make_check, "model"_a, "source"_a, "data"_a.none(), "threads"_a, "tracing"_a, "rounding"_a);
   nb::class_<ConvertOptions>(module, "ConvertOptions")
       .def("__init__", make_conversion, "format"_a, "verify"_a, "check"_a, "opset"_a.none(), "external_data"_a,
            "runtime"_a);
