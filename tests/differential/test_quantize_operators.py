@@ -55,7 +55,7 @@ def upscaling(n, x):
     x = tf.nn.relu(x) - sample(n.rng, 16) / 4 * tf.nn.relu(-x)
     x = tf.nn.leaky_relu(tf.nn.conv2d_transpose(x, n.weights(4, 4, 8, 16), [1, 18, 20, 8], 2))
     x = tf.maximum(tf.image.resize(x, [27, 30]), tf.image.resize(x, [27, 30], "nearest"))
-    return tf.nn.depth_to_space(n.conv(x), 2) + 0.5
+    return tf.transpose(tf.nn.depth_to_space(n.conv(x), 2) + 0.5, [0, 3, 1, 2])
 
 
 def padded(n, x):

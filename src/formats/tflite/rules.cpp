@@ -51,6 +51,15 @@ ValueId absorb_input_factor(Rewriter& r, const Node& node) {
   return r.rebuild(node, inputs);
 }
 
+/// The layout rules carry a Transpose past the DEQUANTIZE of an output, where an integer-only delegate cannot take it.
+ValueId transpose_before_dequantizing(Rewriter& r, const Node& node) {
+  const Node* widening = node.op.is<Transpose>() ? r.sole_producer<Cast>(node.inputs[0]) : nullptr;
+  if (widening == nullptr || r.type(node.output()).encoding() != Encoding{Dtype::Float32}) return kNone;
+  const ValueId stored = widening->inputs[0];
+  if (r.is_constant(stored) || r.type(stored).quantization.scales.size() != 1) return kNone;
+  return r.add(widening->op, {r.add(node.op, {stored})});
+}
+
 ValueId drop_empty_reduction(Rewriter& r, const Node& node) {
   const auto* reduce = node.op.as<Reduce>();
   return reduce != nullptr && reduce->axes.empty() ? cast(r, node.inputs[0], r.type(node.output())) : kNone;
@@ -75,23 +84,12 @@ Rules target_rules() {
   return cleanup_rules() + Rules{look_up_places, search_integer_keys} + signal_rules() +
          Rules{count_from_start, expand_scatter, sort_after_unique, expand_running_product} +
          Rules{expand_function, expand_left_shift, expand_bit_logic} +
-         Rules{absorb_input_factor,
-               rearrange_compact_weights,
-               apply_conv_scale,
-               add_height,
-               spread_transposed_weights,
-               split_other_groups,
-               unfold_padding,
-               expand_other_clamps,
-               expand_activation,
-               merge_broadcast_axes,
-               drop_empty_reduction,
-               transpose_as_reshape,
-               join_transposes,
-               fit_recurrent,
-               carry_stacks,
-               expand_expectation,
-               unfold_without_kernel} +
+         Rules{absorb_input_factor,  rearrange_compact_weights, apply_conv_scale,
+               add_height,           spread_transposed_weights, split_other_groups,
+               unfold_padding,       expand_other_clamps,       expand_activation,
+               merge_broadcast_axes, drop_empty_reduction,      transpose_before_dequantizing,
+               transpose_as_reshape, join_transposes,           fit_recurrent,
+               carry_stacks,         expand_expectation,        unfold_without_kernel} +
          kernel_limit_rules();
 }
 
