@@ -115,6 +115,8 @@ def test_what_goes_wrong_in_quantising_reaches_the_caller():
         nnferry.convert(model, "m.tflite", quantize="int8", calibrate=failing())
     with pytest.raises(nnferry.Error, match="need quantize"):
         nnferry.convert(model, "m.tflite", calibrate=SAMPLES)
+    with pytest.raises(nnferry.Error, match="writes TFLite and ONNX"):
+        nnferry.convert(model, "m.pb", quantize="fp16")
     with pytest.raises(nnferry.Error, match="choose from fp16"):
         nnferry.convert(model, "m.tflite", quantize="int7")
     with pytest.raises(nnferry.AccuracyLost) as caught:

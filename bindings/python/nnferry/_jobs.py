@@ -94,6 +94,8 @@ def convert(
     data = _arrays(source, data, files)
     result, errors = source, None
     if quantize:
+        if (to or os.path.splitext(output)[1][1:]).lower() not in ("tflite", "onnx"):
+            raise _core.Error(f"{os.fspath(output)}: quantize writes TFLite and ONNX; name the file .tflite or .onnx")
         if calibrate is None and data is not None and quantize in ("fp16", "dynamic"):
             calibrate = [data]  # to measure the error on
         samples = None if calibrate is None else _samples(source, calibrate, files)
