@@ -38,8 +38,9 @@ constexpr int64_t kCyclesPerPart = 6000;
 /// Whether `next` could take the rows of `step` band by band, and that would keep a large tensor out of memory.
 bool can_link(const Step& step, const Step& next, const Graph& graph) {
   const Type& link = graph.type(step.output);
-  const bool needs_large_bands = works_in_groups(step) || works_in_groups(next);
-  return link.bytes() >= (needs_large_bands ? kHugeTensor : kWorthWindowing) && step.rows == row_count(link.shape()) &&
+  // Groups of rows make for large windows, and twice over where both steps have them.
+  const int in_groups = (works_in_groups(step) ? 1 : 0) + (works_in_groups(next) ? 1 : 0);
+  return link.bytes() >= (in_groups > 0 ? in_groups * kHugeTensor : kWorthWindowing) && step.rows == row_count(link.shape()) &&
          step.rows > 1 && next.rows > 1 && std::ranges::count(next.inputs, step.output) > 0 &&
          next.rows_needed(step.output, {0, 1});
 }

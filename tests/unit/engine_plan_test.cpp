@@ -80,7 +80,7 @@ TEST(Plan, WinogradRunsInBandsOfWholeTiles) {
   for (int seed = 0; seed < 4; ++seed) {
     SCOPED_TRACE(seed);
     RandomGraph g(seed, DataType::Float32);
-    const std::array inputs{g.tensor({1 + seed % 2, g.between(150, 170), 130, 3}, g.encoding(1))};
+    const std::array inputs{g.tensor({1 + seed % 2, g.between(260, 280) / (1 + seed % 2), 130, 3}, g.encoding(1))};
     const ValueId first = g.conv(g.input({"x"}, Type::of(inputs[0])), square(3), 48);
     const ValueId second = g.conv(first, square(3), 48), third = g.conv(second, square(3), 48);
     const ValueId last = seed < 2 ? g.add(Pool{Pool::Max, square(3, 2).window}, {third}) : g.conv(third, square(3), 48);
