@@ -45,6 +45,8 @@ target_include_directories(nnferry PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(nnferry PUBLIC cxx_std_20)
 target_link_libraries(nnferry PRIVATE ${shared_dependencies})
 target_link_options(nnferry PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
+# The names of its functions would add a sixth to its size. To profile, build RelWithDebInfo.
+target_link_options(nnferry PRIVATE $<$<CONFIG:Release>:-s>)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_library(command_objects OBJECT ${command_sources})

@@ -15,6 +15,6 @@
 #include "nnferry/model.h"
 #include "nnferry/operators.h"
 #include "nnferry/quantize.h"
-#include "nnferry/samples.h"
 #include "nnferry/report.h"
+#include "nnferry/samples.h"
 #include "nnferry/session.h"

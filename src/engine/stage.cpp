@@ -40,9 +40,9 @@ bool can_link(const Step& step, const Step& next, const Graph& graph) {
   const Type& link = graph.type(step.output);
   // Groups of rows make for large windows, and twice over where both steps have them.
   const int in_groups = (works_in_groups(step) ? 1 : 0) + (works_in_groups(next) ? 1 : 0);
-  return link.bytes() >= (in_groups > 0 ? in_groups * kHugeTensor : kWorthWindowing) && step.rows == row_count(link.shape()) &&
-         step.rows > 1 && next.rows > 1 && std::ranges::count(next.inputs, step.output) > 0 &&
-         next.rows_needed(step.output, {0, 1});
+  return link.bytes() >= (in_groups > 0 ? in_groups * kHugeTensor : kWorthWindowing) &&
+         step.rows == row_count(link.shape()) && step.rows > 1 && next.rows > 1 &&
+         std::ranges::count(next.inputs, step.output) > 0 && next.rows_needed(step.output, {0, 1});
 }
 
 /// How many of these linked steps the first stage gets. If not all, it ends at the smallest tensor within reach.
