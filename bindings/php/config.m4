@@ -7,7 +7,7 @@ PHP_ARG_WITH([nnferry], [for a build of nnferry],
 if test "$PHP_TENSORFLOW" != no; then
   PHP_REQUIRE_CXX
   AC_PATH_PROG([CMAKE], [cmake])
-  test -n "$CMAKE" || AC_MSG_ERROR([cmake is missing; docs/php.md lists the packages to install])
+  test -n "$CMAKE" || AC_MSG_ERROR([cmake is missing; docs/install.md lists the packages to install])
 
   nnferry_root=$abs_srcdir/../..
   dnl The compiling is left to make, since PIE gives configure only two minutes.
@@ -15,7 +15,7 @@ if test "$PHP_TENSORFLOW" != no; then
   if test "$PHP_NNFERRY" = no || test "$PHP_NNFERRY" = yes; then
     PHP_NNFERRY=$abs_builddir/nnferry/build
     "$CMAKE" -S "$nnferry_root" -B "$PHP_NNFERRY" -DCMAKE_BUILD_TYPE=Release -DNNFERRY_TESTS=OFF \
-      -DNNFERRY_STATIC_COMMAND=OFF || AC_MSG_ERROR([nnferry lacks a package; docs/php.md lists those to install])
+      -DNNFERRY_STATIC_COMMAND=OFF || AC_MSG_ERROR([nnferry lacks a package; docs/install.md lists those to install])
     NNFERRY_COMPILE="MAKEFLAGS= $CMAKE --build $PHP_NNFERRY --target tensorflow --parallel $(nproc)"
   fi
   test -f "$PHP_NNFERRY/cmake_install.cmake" || AC_MSG_ERROR([$PHP_NNFERRY is no build of nnferry])
