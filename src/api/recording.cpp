@@ -86,8 +86,7 @@ Comparison Reference::judge(const NamedTensors& recording) const {
   comparison.outputs = differences(trial, results, quantized_);
   for (size_t i = 0; i < names.size(); ++i) comparison.outputs[i].counterpart = names[i];
   trace_if_wanted(comparison, [&] {
-    trace::trace_recording({file, model_.lowered_for(trial.inputs), trial.inputs}, recording, names,
-                           {options_.threads, Runs::Few}, comparison);
+    trace::trace_recording(to_trace(model_, trial.inputs), recording, names, {options_.threads, Runs::Few}, comparison);
   });
   return comparison;
 }

@@ -224,11 +224,15 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
     }
   }
   trace_if_wanted(comparison, [&] {
-    trace::trace_models({model_.file.graph, model_.lowered_for(trials_[telling].inputs), trials_[telling].inputs},
-                        {other.file.graph, other.lowered_for(feeds[telling]), feeds[telling]}, input_order,
+    trace::trace_models(to_trace(model_, trials_[telling].inputs), to_trace(other, feeds[telling]), input_order,
                         output_order, runs_, {options_.threads, Runs::Few}, comparison);
   });
   return comparison;
+}
+
+trace::Run Reference::to_trace(const Model::Impl& model, const std::vector<Tensor>& inputs) const {
+  const Quantized quantized = options_.rounding == Rounding::Reference ? Quantized::Folded : Quantized::AsStated;
+  return {model.file.graph, model.lowered_for(inputs, quantized), inputs, options_.rounding};
 }
 
 void Reference::trace_if_wanted(Comparison& comparison, const std::function<void()>& trace) const {

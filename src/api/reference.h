@@ -9,6 +9,9 @@
 namespace nnferry {
 
 class Engine;
+namespace trace {
+struct Run;
+}
 
 /// What a model, without any rewrite, computes on some inputs. It keeps no engine: packed weights are as large as the
 /// model, and those of the two sides never take memory at once.
@@ -43,6 +46,7 @@ class Reference {
   void add_made_up_trials(const Engine& engine, bool positive, size_t count);
   std::string why_no_verdict() const;
   std::vector<Difference> differences(const Trial& trial, const std::vector<Tensor>& results, bool quantized) const;
+  trace::Run to_trace(const Model::Impl& model, const std::vector<Tensor>& inputs) const;
   /// Calls `trace` if the options ask for it. Its failure does not change the verdict.
   void trace_if_wanted(Comparison& comparison, const std::function<void()>& trace) const;
 

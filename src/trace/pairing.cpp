@@ -105,6 +105,12 @@ Tensor Pairing::wanted(ValueId id, const Pair& pair) const {
   return pair.rescaling.applied_to(rearranged(guide_numbers(pair.guide, id), pair.order, subject.numbers(id).shape()));
 }
 
+bool Pairing::must_be_equal(ValueId id, ValueId twin) const {
+  const Tensor own = subject.tensor(id);
+  return stands_for_itself(own) || (subject.rounding() == Rounding::Reference && arithmetic != Arithmetic::BytesApart &&
+                                    is_integer(own.dtype()) && own.dtype() == guide.tensor(twin).dtype());
+}
+
 double Pairing::step(ValueId id, ValueId twin, const Distance& apart) const {
   if (arithmetic == Arithmetic::Same) return guide.step(twin) > 0 ? guide.step(twin) : subject.step(id);
   const double coarser = std::max(guide.step(twin), subject.step(id));
@@ -116,7 +122,7 @@ Pair Pairing::measure(ValueId id, ValueId twin, AxisOrder order) const {
   Pair pair{.guide = twin, .order = std::move(order), .fits = true};
   Tensor expected = wanted(id, pair);
   pair.own = distance(expected, subject.numbers(id));
-  if (pair.own.largest_gap > 0 && stands_for_itself(subject.tensor(id))) return pair;
+  if (pair.own.largest_gap > 0 && must_be_equal(id, twin)) return pair;
   if (equalizes_ && !ports_.contains(id)) {
     pair.rescaling = equalization(expected, subject.numbers(id), pair.own);
     expected = pair.rescaling.applied_to(expected);

@@ -60,6 +60,7 @@ class Pairing {
   Tensor guide_numbers(ValueId twin, ValueId id) const;
   Pair measure(ValueId id, ValueId twin, AxisOrder order) const;
   Pair measure(ValueId id, ValueId twin) const;
+  bool must_be_equal(ValueId id, ValueId twin) const;
   double step(ValueId id, ValueId twin, const Distance& apart) const;
   ValueId namesake(ValueId id) const;
   ValueIds candidates(ValueId id) const;

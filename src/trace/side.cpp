@@ -8,6 +8,7 @@
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/shape.h"
+#include "rounding/reference.h"
 
 namespace nnferry::trace {
 namespace {
@@ -36,9 +37,10 @@ int NodeFinder::next(const std::string& name) {
   return last_ = later == found->second.end() ? found->second.back() : *later;
 }
 
-Side::Side(Graph core, const Graph& file, const EngineOptions& options)
+Side::Side(Graph core, const Graph& file, const EngineOptions& options, Rounding rounding)
     : graph_(std::move(core)),
       options_(options),
+      rounding_(rounding),
       producers_(count()),
       operator_of_(count(), -1),
       names_(count()),
@@ -63,7 +65,7 @@ Side::Side(const NamedTensors& recording)
             }
             return graph;
           }(),
-          {}, {}) {
+          {}, {}, Rounding::Nearest) {
   is_recording_ = true;
   for (const Port& port : graph_.inputs) tensors_[port.value] = recording.at(port.name);
 }
@@ -145,15 +147,18 @@ void Side::feed(Inputs inputs) {
 }
 
 void Side::compute(const Node& node) {
+  const bool is_fixed_point = rounding_ == Rounding::Reference && graph_.type(node.output()).quantized();
   // Plain evaluation is fast enough for the rest, and needs no plan.
-  const bool is_heavy = node.op.is<Conv, MatMul>() || !node.op.bodies().empty();
+  const bool is_heavy = is_fixed_point || node.op.is<Conv, MatMul>() || !node.op.bodies().empty();
   ValueIds given = is_heavy ? ValueIds() : node.inputs;
   if (is_heavy) graph_.add_free_values({&node, 1}, {}, given);
   std::vector<Tensor> operands;
   for (const ValueId id : given) operands.push_back(id == kNone ? Tensor() : tensors_[id]);
   std::vector<Tensor> results = at_place(node.place(), [&] {
-    return is_heavy ? Engine(graph_.part({&node, 1}, given, node.outputs), options_).run(operands)
-                    : node.op.evaluate_all(operands, graph_.type(node.output()));
+    if (!is_heavy) return node.op.evaluate_all(operands, graph_.type(node.output()));
+    Graph part = graph_.part({&node, 1}, given, node.outputs);
+    if (rounding_ == Rounding::Reference) part = with_reference_rounding(std::move(part));
+    return Engine(std::move(part), options_).run(operands);
   });
   for (size_t i = 0; i < results.size(); ++i) store(node.outputs[i], std::move(results[i]));
 }

@@ -24,12 +24,13 @@ class NodeFinder {
 class Side {
  public:
   /// A model. `core` is `file` lowered, with no rewrite.
-  Side(Graph core, const Graph& file, const EngineOptions& options);
+  Side(Graph core, const Graph& file, const EngineOptions& options, Rounding rounding);
   /// A recording, whose tensors are values that no node computes.
   explicit Side(const NamedTensors& recording);
 
   const Graph& graph() const { return graph_; }
   bool is_recording() const { return is_recording_; }
+  Rounding rounding() const { return rounding_; }
   ValueId count() const { return static_cast<ValueId>(graph_.values.size()); }
   /// Without the next state.
   std::span<const Port> outputs() const {
@@ -74,6 +75,7 @@ class Side {
 
   Graph graph_;
   EngineOptions options_;
+  Rounding rounding_;
   bool is_recording_ = false;
   std::vector<Operator> operators_;
   // By value.

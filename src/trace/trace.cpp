@@ -16,7 +16,7 @@ constexpr double kMinorBy = 3;
 Side side_of(Run& run, const EngineOptions& options) {
   std::vector<Shape> shapes;
   for (const Tensor& input : run.inputs) shapes.push_back(input.shape());
-  return {specialize(std::move(run.core), shapes), run.file, options};
+  return {specialize(std::move(run.core), shapes), run.file, options, run.rounding};
 }
 
 /// How finely a model holds its numbers.

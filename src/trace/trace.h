@@ -10,6 +10,7 @@ struct Run {
   const Graph& file;
   Graph core;
   std::vector<Tensor> inputs;
+  Rounding rounding;
 };
 
 /// Fills in the layers of a comparison, and its parting. The orders give, for each input and output of

@@ -1,9 +1,12 @@
 """`--rounding reference` gives the very integers of TFLite Micro, and of LiteRT's reference kernels."""
 
+import json
+import subprocess
+
 import numpy as np
 import pytest
 from fitting import BUILDERS, MICRO, fit, run_fitted
-from harness import assert_close, nnferry, run_litert, run_nnferry
+from harness import COMMAND, assert_close, nnferry, run_litert, run_nnferry
 from tflite_models import Model
 
 REFERENCE = ("--rounding", "reference")
@@ -73,6 +76,10 @@ def test_the_default_rounds_once(rng):
     assert run_nnferry(m.write(), m.feeds, *REFERENCE)["t1"] == 1
 
 
+def compared(*sides):
+    return json.loads(subprocess.run([COMMAND, "compare", *sides, *REFERENCE, "--json"], capture_output=True).stdout)
+
+
 def test_compare_then_allows_no_step(rng):
     """The second model has a slightly larger scale in between, which moves a few results by one step."""
     paths = []
@@ -82,5 +89,31 @@ def test_compare_then_allows_no_step(rng):
         m.op("QUANTIZE", [between], scale=([0.05], [0]))
         paths.append(m.write(f"{factor}.tflite"))
     nnferry("compare", *paths)
-    nnferry("compare", *paths, *REFERENCE, status=1)
+    found = compared(*paths)
+    assert found["differs"]
+    assert found["parting"]["second"]["tensor"] == "t1"
+    assert not found["parting"]["gradual"]
     nnferry("compare", paths[1], paths[1], *REFERENCE)
+
+
+@pytest.mark.parametrize("kind", ["int8", "int16"])
+def test_compare_then_places_one_step_in_a_recording(rng, kind):
+    """LiteRT's reference kernels stand for the device. All its layers agree, until one element is off by a step."""
+    m = Model(rng, kind)
+    most = np.iinfo(kind).max
+    values = rng.integers(-most, most, 999).astype(kind)
+    x = m.input([999], scale=([7 / 16], [0]), values=values)
+    for scale in (1, 2.3, 3.1):
+        x = m.op("QUANTIZE", [x], scale=([scale], [0]))
+    recorded = {"t0": values}
+    for name in ("t1", "t2", "t3"):
+        recorded |= run_nnferry(m.write(), m.feeds, *REFERENCE, "--outputs", name)
+    assert_close({"t3": recorded["t3"]}, run_litert(m.write(), m.feeds, plain=True), 0)
+
+    np.savez("device.npz", **recorded)
+    found = compared(m.write(), "device.npz")
+    assert [layer["own_error"] for layer in found["layers"]] == [0, 0, 0]
+    assert found["parting"] is None
+    recorded["t2"][5] += 1
+    np.savez("device.npz", **recorded)
+    assert compared(m.write(), "device.npz")["parting"]["first"]["tensor"] == "t2"
