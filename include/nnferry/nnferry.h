@@ -11,6 +11,7 @@
 #include "nnferry/folder.h"
 #include "nnferry/host.h"
 #include "nnferry/inspect.h"
+#include "nnferry/jobs.h"
 #include "nnferry/limits.h"
 #include "nnferry/model.h"
 #include "nnferry/operators.h"

@@ -72,25 +72,13 @@ PictureOptions Arguments::picture_options() const {
 }
 
 std::vector<Tensor> Arguments::given_inputs(const Model& loaded) const {
-  const FileWatch watch = protect_files();
+  const FileWatch watch = forbid_reading(output);
   return input_files.empty() ? std::vector<Tensor>() : read_inputs(loaded, input_files, picture_options(), sample_rate);
 }
 
-/// Checked before the work begins. A page must never replace a model whose name was mistaken for the option's value.
-std::string fault_of_report_path(const std::string& path) {
-  const std::filesystem::path page(path);
-  if (page.extension() != ".html" && page.extension() != ".htm") return "give a name that ends in .html, not " + path;
-  std::error_code absent;
-  if (!page.has_parent_path() || std::filesystem::is_directory(page.parent_path(), absent)) return "";
-  return "there is no folder " + page.parent_path().string();
-}
-
-FileWatch Arguments::protect_files() const {
-  return FileWatch([this](const std::filesystem::path& file) {
-    std::error_code absent;
-    if (!std::filesystem::equivalent(output, file, absent)) return;
-    throw Error(output + ": the output would replace a file that it is made from; give it another name");
-  });
+InputReader Arguments::input_reader() const {
+  if (input_files.empty()) return {};
+  return [this](const Model& loaded) { return given_inputs(loaded); };
 }
 
 }  // namespace nnferry::cli

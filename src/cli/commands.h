@@ -44,12 +44,9 @@ struct Arguments {
   PictureOptions picture_options() const;
   /// The tensors in the INPUT files, or none if there are no files.
   std::vector<Tensor> given_inputs(const Model& loaded) const;
-  /// While this lives, reading the file that the output names throws Error.
-  FileWatch protect_files() const;
+  /// The same for a job. Empty if there are no files.
+  InputReader input_reader() const;
 };
-
-/// Why --report cannot write there, or nothing.
-std::string fault_of_report_path(const std::string& path);
 
 Status inspect(const Arguments& arguments);
 Status run(const Arguments& arguments);

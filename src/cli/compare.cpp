@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <variant>
 
 #include "commands.h"
 #include "facts.h"
@@ -10,15 +11,13 @@
 namespace nnferry::cli {
 namespace {
 
-bool runs(const Model& model) { return model.obstacle().empty(); }
-
 /// A compiled model is taken whole: the options say how its source was cut for it, in the source's names.
 Model load(const Arguments& arguments, const std::string& path) {
   try {
     return arguments.load(path);
   } catch (const Error&) {
     Model whole = Model::load(path);
-    if (runs(whole)) throw;
+    if (whole.obstacle().empty()) throw;
     return whole;
   }
 }
@@ -34,9 +33,8 @@ void print_pairs(std::string_view heading, const std::vector<PortPair>& pairs) {
   print_table(rows, "lll");
 }
 
-Status compare_without_running(const Model& first, const Model& second, bool as_json) {
-  const InterfaceComparison comparison = compare_interfaces(first, second);
-  if (as_json) {
+Status conclude(const Arguments& arguments, const InterfaceComparison& comparison) {
+  if (arguments.json) {
     print_json(to_json(nnferry::describe(comparison)));
   } else {
     print_pairs("inputs", comparison.inputs);
@@ -75,11 +73,11 @@ Status conclude(const Arguments& arguments, const Comparison& comparison) {
   return Status::Done;
 }
 
-CompareOptions options_for(const Arguments& arguments, const Model& first) {
-  CompareOptions options{arguments.given_inputs(first), arguments.threads};
-  options.rounding = arguments.rounding;
-  options.tracing = arguments.outputs_only ? Tracing::Never : Tracing::Always;
-  return options;
+CompareJob job_for(const Arguments& arguments) {
+  const Tracing tracing = arguments.outputs_only ? Tracing::Never : Tracing::Always;
+  return {arguments.input_reader(),
+          {.threads = arguments.threads, .tracing = tracing, .rounding = arguments.rounding},
+          arguments.report};
 }
 
 bool is_recording(const std::string& path) {
@@ -92,9 +90,7 @@ Status compare_with_recording(const Arguments& arguments, const std::string& mod
   if (is_recording(model_path))
     throw Error("both sides are recordings; one must be the model that they were made with");
   const Model model = arguments.load(model_path);
-  const Comparison comparison = nnferry::compare(model, read_npz(recording), options_for(arguments, model));
-  if (!arguments.report.empty()) write_report(arguments.report, model, comparison);
-  return conclude(arguments, comparison);
+  return conclude(arguments, run_job(model, read_npz(recording), job_for(arguments)));
 }
 
 }  // namespace
@@ -122,15 +118,8 @@ Status compare(const Arguments& arguments) {
     return compare_with_recording(arguments, arguments.model, arguments.other_model);
   if (is_recording(arguments.model)) return compare_with_recording(arguments, arguments.other_model, arguments.model);
   const Model first = load(arguments, arguments.model), second = load(arguments, arguments.other_model);
-  // With an INPUT the user asks for results, and is told below why there are none.
-  if (!(runs(first) && runs(second)) && arguments.input_files.empty()) {
-    if (!arguments.report.empty())
-      write_report(arguments.report, first, second, {.not_verified = "a compiled model runs on its chip only"});
-    return compare_without_running(first, second, arguments.json);
-  }
-  const Comparison comparison = nnferry::compare(first, second, options_for(arguments, first));
-  if (!arguments.report.empty()) write_report(arguments.report, first, second, comparison);
-  return conclude(arguments, comparison);
+  return std::visit([&](const auto& found) { return conclude(arguments, found); },
+                    run_job(first, second, job_for(arguments)));
 }
 
 }  // namespace nnferry::cli

@@ -21,33 +21,19 @@ void print_conversion(const std::string& output, const Conversion& conversion) {
 
 Status convert(const Arguments& arguments) {
   const Model source = arguments.load(arguments.model);
-  const ImageLayout layout = arguments.layout == "nhwc" ? ImageLayout::ChannelsLast : ImageLayout::ChannelsFirst;
-  const Model real = arguments.layout.empty() ? source : with_layout(source, layout);
-  const bool reports = !arguments.report.empty();
-  std::optional<QuantizedModel> quantized;
-  try {
-    const FileWatch watch = arguments.protect_files();
-    quantized = quantize_as_asked(real, arguments);
-  } catch (const AccuracyLost& lost) {  // which is when the plot is needed most
-    if (reports) write_report(arguments.report, source, nullptr, lost.report);
-    throw;
-  }
-  const Model& model = quantized ? quantized->model : real;
-  ConvertOptions options{
-      arguments.target, !arguments.no_verify, {inputs_for(model, arguments.given_inputs(real)), arguments.threads}};
-  options.runtime = arguments.runtime;
-  options.opset = arguments.opset;
-  options.external_data = arguments.external_data;
-  if (reports && !quantized) options.check.tracing = Tracing::Always;
-  const Conversion conversion = nnferry::convert(model, arguments.output, options);
-  print_conversion(arguments.output, conversion);
-  if (!reports) return Status::Done;
-  const Model written = Model::load(arguments.output);
-  if (quantized) {
-    write_report(arguments.report, source, &written, quantized->report);
-  } else {
-    write_report(arguments.report, source, written, conversion.check);
-  }
+  ConvertJob job{.inputs = arguments.input_reader(),
+                 .options = {.format = arguments.target,
+                             .verify = !arguments.no_verify,
+                             .check = {.threads = arguments.threads},
+                             .opset = arguments.opset,
+                             .external_data = arguments.external_data,
+                             .runtime = arguments.runtime},
+                 .report = arguments.report,
+                 .on_written = [&](const Conversion& conversion) { print_conversion(arguments.output, conversion); }};
+  if (!arguments.layout.empty())
+    job.layout = arguments.layout == "nhwc" ? ImageLayout::ChannelsLast : ImageLayout::ChannelsFirst;
+  if (!arguments.quantize.kind.empty()) add_quantization(job, arguments);
+  run_job(source, arguments.output, job);
   return Status::Done;
 }
 

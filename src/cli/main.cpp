@@ -93,7 +93,7 @@ class CommandLine {
   void add_report(CLI::App& command, const std::string& content) {
     command.add_option("--report", arguments_.report, "Write a web page with " + content)
         ->type_name("FILE.html")
-        ->check(fault_of_report_path);
+        ->each(expect_report_path);
   }
 
   void add_limits(CLI::App& command) {

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
-#include <utility>
+#include <memory>
 
 #include "commands.h"
 #include "progress.h"
@@ -12,15 +11,6 @@
 
 namespace nnferry::cli {
 namespace {
-
-/// The other formats would get floats that only imitate the rounding.
-void expect_quantized_format(const Arguments& arguments) {
-  std::string format =
-      arguments.target.empty() ? std::filesystem::path(arguments.output).extension().string() : "." + arguments.target;
-  std::ranges::transform(format, format.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (format == ".tflite" || format == ".onnx") return;
-  throw Error(arguments.output + ": --quantize writes TFLite and ONNX; name the file .tflite or .onnx, or use --to");
-}
 
 void print_report(const QuantizationReport& report) {
   constexpr size_t kWorstShown = 5;
@@ -49,41 +39,54 @@ void print_report(const QuantizationReport& report) {
   for (const std::string& note : report.notes) fmt::print("note: {}\n", harmless(note));
 }
 
+/// A bar for each stage, and then the report. Copies share the bar.
+class Display {
+ public:
+  void operator()(std::string_view stage, size_t done, size_t total) const {
+    if (shown_->stage != stage) shown_->bar.emplace(shown_->stage = stage);
+    shown_->bar->update(done, total);
+  }
+  void operator()(const QuantizationReport& report) const {
+    shown_->bar.reset();
+    print_report(report);
+  }
+
+ private:
+  struct Shown {
+    std::string stage;
+    std::optional<Progress> bar;
+  };
+  std::shared_ptr<Shown> shown_ = std::make_shared<Shown>();
+};
+
 }  // namespace
 
 QuantizedModel quantize_and_report(const Model& model, QuantizeOptions options) {
+  const Display display;
+  options.progress = display;
   try {
-    QuantizedModel result = [&] {
-      std::optional<Progress> bar;
-      options.progress = [&, shown = std::string()](std::string_view stage, size_t done, size_t total) mutable {
-        if (shown != stage) bar.emplace(shown = stage);
-        bar->update(done, total);
-      };
-      return quantize(model, options);
-    }();
-    print_report(result.report);
+    QuantizedModel result = quantize(model, options);
+    display(result.report);
     return result;
   } catch (const AccuracyLost& lost) {
-    print_report(lost.report);
+    display(lost.report);
     throw;
   }
 }
 
-std::optional<QuantizedModel> quantize_as_asked(const Model& model, const Arguments& arguments) {
+void add_quantization(ConvertJob& job, const Arguments& arguments) {
   const QuantizeArguments& asked = arguments.quantize;
-  if (asked.kind.empty()) return {};
-  expect_quantized_format(arguments);
-  QuantizeOptions options{quantize_kind_named(asked.kind).value()};
-  if (!asked.calibrate.empty()) {
-    options.samples = samples_in(asked.calibrate, model, arguments.picture_options(), arguments.sample_rate);
-  } else if (!arguments.input_files.empty() && options.kind <= QuantizeKind::Dynamic) {
-    options.samples = {
-        [sample = std::optional(arguments.given_inputs(model))]() mutable { return std::exchange(sample, {}); }};
-  }
-  if (!asked.io_type.empty()) options.io_type = data_type_named(asked.io_type).value();
-  options.max_error = asked.max_error;
-  options.threads = arguments.threads;
-  return quantize_and_report(model, std::move(options));
+  const Display display;
+  job.quantize = QuantizeOptions{.kind = quantize_kind_named(asked.kind).value(),
+                                 .max_error = asked.max_error,
+                                 .threads = arguments.threads,
+                                 .progress = display};
+  if (!asked.io_type.empty()) job.quantize->io_type = data_type_named(asked.io_type).value();
+  job.on_quantized = display;
+  if (asked.calibrate.empty()) return;
+  job.samples = [&](const Model& model) {
+    return samples_in(asked.calibrate, model, arguments.picture_options(), arguments.sample_rate);
+  };
 }
 
 }  // namespace nnferry::cli

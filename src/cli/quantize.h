@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "nnferry/quantize.h"
+#include "nnferry/jobs.h"
 
 namespace nnferry::cli {
 
@@ -18,7 +18,7 @@ struct QuantizeArguments {
 
 /// Shows the progress and prints the report, also if the result is not good enough.
 QuantizedModel quantize_and_report(const Model& model, QuantizeOptions options);
-/// The same, for the flags of `convert`. Nothing without --quantize.
-std::optional<QuantizedModel> quantize_as_asked(const Model& model, const Arguments& arguments);
+/// Has the job quantise as the flags say, and show the same.
+void add_quantization(ConvertJob& job, const Arguments& arguments);
 
 }  // namespace nnferry::cli

@@ -71,7 +71,7 @@ void print_labelled(const Model& model, const std::vector<Tensor>& results, cons
 }  // namespace
 
 Status run(const Arguments& arguments) {
-  const FileWatch watch = arguments.protect_files();
+  const FileWatch watch = forbid_reading(arguments.output);
   if (names_a_folder_run(arguments)) return run_folder(arguments);
   const Model model = arguments.load(arguments.model);
   const Session session(model, arguments.session_options());

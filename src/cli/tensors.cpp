@@ -21,7 +21,7 @@ Status encode_tensors(const Arguments& arguments) {
 }
 
 Status decode_tensors(const Arguments& arguments) {
-  const FileWatch watch = arguments.protect_files();
+  const FileWatch watch = forbid_reading(arguments.output);
   const std::vector<RawFile> files = match_outputs(arguments.load(arguments.model), arguments.input_files);
   NamedTensors results;
   for (const RawFile& file : files) results[file.tensor.name] = read_raw(file);

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from nbg_files import SCORES, nbg
 from python_models import DIGITS, ROOT, SEVEN, WEIGHTS, dense, onnx_bytes
 
 import nnferry
@@ -160,3 +161,19 @@ def test_compare_takes_the_reference_rounding():
     found = nnferry.compare("m.tflite", "m.tflite", rounding="reference")
     assert found == json.loads(command("compare", "m.tflite", "m.tflite", "--rounding=reference", "--json"))
     assert found != nnferry.compare("m.tflite", "m.tflite")
+
+
+def test_the_output_replaces_no_input():
+    np.save("in.npy", SAMPLES[:1])
+    before = Path("in.npy").read_bytes()
+    for files in ({"data": "in.npy"}, {"quantize": "int8", "calibrate": "in.npy"}):
+        with pytest.raises(nnferry.Error, match="would replace"):
+            nnferry.convert(dense().SerializeToString(), "in.npy", to="tflite", **files)
+    assert Path("in.npy").read_bytes() == before
+
+
+def test_a_compiled_model_is_compared_by_its_interface():
+    Path("m.nb").write_bytes(nbg(outputs=[SCORES]))
+    assert nnferry.compare(DIGITS, "m.nb") == json.loads(command("compare", DIGITS, "m.nb", "--json"))
+    with pytest.raises(nnferry.Unsupported):
+        nnferry.compare("m.nb", "m.nb", np.zeros((1, 4, 5, 3), np.int8))

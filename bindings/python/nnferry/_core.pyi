@@ -1,7 +1,7 @@
 import pathlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum
-from typing import Any, overload
+from typing import Any
 
 from nnferry._options import Array, Path
 
@@ -24,11 +24,6 @@ class Precision(Enum):
     float32 = 0
     bf16 = 1
 
-class Tracing(Enum):
-    if_different = 0
-    always = 1
-    never = 2
-
 class LoadOptions:
     def __init__(
         self,
@@ -46,15 +41,13 @@ class PictureOptions:
         self, range: Sequence[float] | None, mean: Sequence[float], std: Sequence[float], layout: Layout, /
     ) -> None: ...
 
-class CompareOptions:
-    def __init__(
-        self, model: Model, source: Model, data: object, threads: int, tracing: Tracing, rounding: Rounding
-    ) -> None: ...
-
 class ConvertOptions:
     def __init__(
-        self, format: str, verify: bool, check: CompareOptions, opset: int | None, external_data: bool, runtime: str
+        self, format: str, verify: bool, threads: int, opset: int | None, external_data: bool, runtime: str
     ) -> None: ...
+
+class QuantizeOptions:
+    def __init__(self, kind: str, io_type: str, max_error: float | None, threads: int) -> None: ...
 
 class Buffer:
     def __bytes__(self) -> bytes: ...
@@ -69,7 +62,6 @@ class Model:
     def size_names(self, port: str, /) -> list[str]: ...
     def guesses(self) -> list[str]: ...
     def read_inputs(self, files: Sequence[Path], pictures: PictureOptions, sample_rate: int, /) -> list[Array]: ...
-    def with_layout(self, layout: Layout, /) -> Model: ...
 
 class Session:
     def __init__(
@@ -83,36 +75,30 @@ class Session:
     def _state(self) -> dict[str, tuple[int, Array]]: ...
     def _restore(self, state: dict[str, tuple[int, Array]], /) -> None: ...
 
-class Comparison:
-    def __init__(self, not_verified: str, /) -> None: ...
-    def describe(self) -> dict[str, Any]: ...
-
 class Samples:
     @staticmethod
     def in_files(path: Path, model: Model, pictures: PictureOptions, sample_rate: int, /) -> Samples: ...
 
-class QuantizationReport:
-    def describe(self) -> dict[str, Any]: ...
-
-def quantize(
-    model: Model,
-    kind: str,
-    samples: Samples | Iterator[object] | None,
-    io_type: str,
-    max_error: float | None,
-    threads: int,
-) -> tuple[Model | str, QuantizationReport]: ...
 def describe_tflite_tensors(file: bytes, /) -> dict[str, Any]: ...
 def describe_onnx_header(file: bytes, /) -> dict[str, Any]: ...
-def convert(model: Model, output: Path, options: ConvertOptions, /) -> tuple[dict[str, Any], Comparison]: ...
-def compare(first: Model, second: Model | dict[str, Any], options: CompareOptions, /) -> Comparison: ...
-def compare_interfaces(first: Model, second: Model, /) -> dict[str, Any]: ...
+def convert(
+    model: Model,
+    output: Path,
+    options: ConvertOptions,
+    layout: Layout,
+    quantize: QuantizeOptions | None,
+    samples: Callable[[Model], Samples | Iterator[object]] | None,
+    inputs: Callable[[Model], object] | None,
+    report: Path | None,
+) -> tuple[dict[str, Any] | str, Any]: ...
+def compare(
+    first: Model,
+    second: Model | dict[str, Any],
+    inputs: Callable[[Model], object] | None,
+    threads: int,
+    outputs_only: bool,
+    rounding: Rounding,
+    report: Path | None,
+) -> tuple[dict[str, Any], bool]: ...
 def read_npz(path: Path, /) -> dict[str, Array]: ...
-@overload
 def write_report(page: Path, model: Model, /) -> None: ...
-@overload
-def write_report(page: Path, model: Model, comparison: Comparison, /) -> None: ...
-@overload
-def write_report(page: Path, first: Model, second: Model, comparison: Comparison, /) -> None: ...
-@overload
-def write_report(page: Path, source: Model, written: Model | None, errors: QuantizationReport, /) -> None: ...

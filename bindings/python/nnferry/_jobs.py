@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, Literal, Unpack
 
 from nnferry import _core, _options
@@ -36,14 +37,6 @@ def _samples(
     return (_arrays(model, sample, options) for sample in calibrate)
 
 
-def _check_report(page: Path | None) -> None:
-    """Before the work, and so that a slip cannot put the page in place of a model."""
-    if page is not None and os.path.splitext(page)[1] not in (".html", ".htm"):
-        raise _core.Error(f"report={os.fspath(page)!r}: give a name that ends in .html")
-    if page is not None and not os.path.isdir(os.path.dirname(page) or "."):
-        raise _core.Error(f"report={os.fspath(page)!r}: there is no such folder")
-
-
 def _compared_side(source: Source, options: LoadOptions) -> Model:
     """A compiled model is taken whole: the options say how its source was cut for it."""
     try:
@@ -56,9 +49,8 @@ def _compared_side(source: Source, options: LoadOptions) -> Model:
 
 def inspect(model: Source, *, report: Path | None = None, **options: Unpack[LoadOptions]) -> Description:
     """The dict that `nnferry inspect --json` prints. A notebook shows it as tables."""
-    _check_report(report)
     native = opened(model, options)._native
-    if report:
+    if report is not None:
         _core.write_report(report, native)
     return Description(native.describe())
 
@@ -87,37 +79,23 @@ def convert(
     `calibrate` is a folder, or any iterable whose items are like `data`. It is read once.
     """
     loading, files = _options.split(options)
-    _check_report(report)
-    source = original = opened(model, loading)._native
-    if layout := files.get("layout"):
-        source = source.with_layout(_options.choice(_core.Layout, "layout", layout))
-    data = _arrays(source, data, files)
-    result, errors = source, None
-    if quantize:
-        if (to or os.path.splitext(output)[1][1:]).lower() not in ("tflite", "onnx"):
-            raise _core.Error(f"{os.fspath(output)}: quantize writes TFLite and ONNX; name the file .tflite or .onnx")
-        if calibrate is None and data is not None and quantize in ("fp16", "dynamic"):
-            calibrate = [data]  # to measure the error on
-        samples = None if calibrate is None else _samples(source, calibrate, files)
-        outcome, errors = _core.quantize(source, quantize, samples, io_type or "float32", max_error, threads or 0)
-        if isinstance(outcome, str):
-            if report:
-                _core.write_report(report, original, None, errors)
-            lost = AccuracyLost(outcome)
-            lost.report = errors.describe()
-            raise lost
-        result = outcome
-    elif any(option is not None for option in (calibrate, io_type, max_error)):
+    if not quantize and any(option is not None for option in (calibrate, io_type, max_error)):
         raise _core.Error("calibrate, io_type and max_error need quantize, such as quantize='int8'")
-    tracing = _core.Tracing.always if report and not quantize else _core.Tracing.if_different
-    check = _core.CompareOptions(result, source, data, threads or 0, tracing, _core.Rounding.nearest)
-    writing = _core.ConvertOptions(to or "", verify, check, opset, external_data, runtime or "")
-    done, comparison = _core.convert(result, output, writing)
-    if report and errors:
-        _core.write_report(report, original, Model(output)._native, errors)
-    elif report:
-        _core.write_report(report, original, Model(output)._native, comparison)
-    return done | {"quantization": errors and errors.describe()}
+    done, errors = _core.convert(
+        opened(model, loading)._native,
+        output,
+        _core.ConvertOptions(to or "", verify, threads or 0, opset, external_data, runtime or ""),
+        _options.choice(_core.Layout, "layout", files.get("layout") or "from_shape"),
+        _core.QuantizeOptions(quantize, io_type or "float32", max_error, threads or 0) if quantize else None,
+        None if calibrate is None else partial(_samples, calibrate=calibrate, options=files),
+        None if data is None else partial(_arrays, data=data, options=files),
+        report,
+    )
+    if isinstance(done, str):
+        lost = AccuracyLost(done)
+        lost.report = errors
+        raise lost
+    return done | {"quantization": errors}
 
 
 def compare(
@@ -136,27 +114,19 @@ def compare(
     They run on `data` or on seeded inputs. `second` may be tensors that a device has recorded, as a dict or an .npz.
     """
     loading, files = _options.split(options)
-    _check_report(report)
     if isinstance(first, Mapping):
         raise TypeError("the model comes first, and the recording second")
     if isinstance(second, str | os.PathLike) and os.fspath(second).lower().endswith(".npz"):
         second = _core.read_npz(second)
-    sides = [_compared_side(side, loading) for side in (first, second) if not isinstance(side, Mapping)]
-    a, b = sides[0]._native, sides[-1]._native
-    if len(sides) == 2 and data is None and any(side._description["obstacle"] for side in sides):
-        found = _core.compare_interfaces(a, b)
-        if report:
-            _core.write_report(report, a, b, _core.Comparison(found["not_verified"]))
-        return found
-    tracing = _core.Tracing.never if outputs_only else _core.Tracing.always
-    mode = _options.choice(_core.Rounding, "rounding", rounding)
-    how = _core.CompareOptions(a, a, _arrays(a, data, files), threads or 0, tracing, mode)
-    comparison = _core.compare(a, dict(second) if isinstance(second, Mapping) else b, how)
-    if report and len(sides) == 2:
-        _core.write_report(report, a, b, comparison)
-    elif report:
-        _core.write_report(report, a, comparison)
-    found = comparison.describe()
-    if found["not_verified"] and not found["differs"]:
+    found, were_run = _core.compare(
+        _compared_side(first, loading)._native,
+        dict(second) if isinstance(second, Mapping) else _compared_side(second, loading)._native,
+        None if data is None else partial(_arrays, data=data, options=files),
+        threads or 0,
+        outputs_only,
+        _options.choice(_core.Rounding, "rounding", rounding),
+        report,
+    )
+    if were_run and found["not_verified"] and not found["differs"]:
         raise _core.Error(f"the models could not be compared: {found['not_verified']}")
     return found

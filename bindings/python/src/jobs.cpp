@@ -3,15 +3,16 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <variant>
+
 #include "arrays.h"
 #include "calls.h"
 #include "feed.h"
-#include "nnferry/board.h"
-#include "nnferry/convert.h"
 #include "nnferry/inspect.h"
-#include "nnferry/quantize.h"
+#include "nnferry/jobs.h"
 #include "nnferry/report.h"
 #include "parts.h"
+#include "quantize.h"
 
 namespace nnferry::python {
 namespace {
@@ -37,71 +38,82 @@ Facts describe_conversion(const Conversion& conversion) {
           {"check", describe(conversion.check)}};
 }
 
-/// `data` is for `source`, which is `model` or what that was quantised from.
-void make_check(CompareOptions* self, const Model& model, const Model& source, nb::handle data, int threads,
-                Tracing tracing, Rounding rounding) {
-  new (self) CompareOptions{.threads = threads, .tracing = tracing, .rounding = rounding};
-  if (!data.is_none()) self->inputs = inputs_for(model, Feed(source, data).copies());
-}
-
-void make_conversion(ConvertOptions* self, const std::string& format, bool verify, const CompareOptions& check,
-                     std::optional<int> opset, bool external_data, const std::string& runtime) {
-  new (self) ConvertOptions{.format = format,
-                            .verify = verify,
-                            .check = check,
-                            .opset = opset,
-                            .external_data = external_data,
-                            .runtime = runtime};
-}
-
 using Path = std::filesystem::path;
 
-void bind_reports(nb::module_& module) {
-  const nb::call_guard<Released> guard;
-  module.def("write_report", nb::overload_cast<const Path&, const Model&>(write_report), guard);
-  module.def("write_report", nb::overload_cast<const Path&, const Model&, const Comparison&>(write_report), guard);
-  module.def("write_report",
-             nb::overload_cast<const Path&, const Model&, const Model&, const Comparison&>(write_report), guard);
-  module.def("write_report",
-             nb::overload_cast<const Path&, const Model&, const Model*, const QuantizationReport&>(write_report), guard,
-             nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+/// `read` is None, or takes a model and gives what Session.run takes. The caller keeps it alive.
+InputReader input_reader(nb::handle read) {
+  if (read.is_none()) return {};
+  return [read](const Model& model) {
+    const nb::gil_scoped_acquire gil;
+    const nb::object data = read(nb::cast(model, nb::rv_policy::copy));
+    return Feed(model, data).copies();
+  };
 }
 
-void bind_comparing(nb::module_& module) {
-  nb::class_<Comparison>(module, "Comparison")
-      .def("__init__", [](Comparison* self,
-                          const std::string& not_verified) { new (self) Comparison{.not_verified = not_verified}; })
-      .def("describe", [](const Comparison& self) { return to_python(describe(self)); });
-  module.def("compare", [](const Model& first, const Model& second, const CompareOptions& options) {
-    return released([&] { return compare(first, second, options); });
-  });
-  module.def("compare", [](const Model& model, const nb::dict& recording, const CompareOptions& options) {
-    return released([&, tensors = copy_tensors(recording)] { return compare(model, tensors, options); });
-  });
-  module.def("compare_interfaces", [](const Model& first, const Model& second) {
-    return to_python(describe(released([&] { return compare_interfaces(first, second); })));
-  });
-  module.def("read_npz", [](const Path& path) { return to_arrays(released([&] { return read_npz(path); })); });
+void make_conversion(ConvertOptions* self, const std::string& format, bool verify, int threads,
+                     std::optional<int> opset, bool external_data, const std::string& runtime) {
+  new (self) ConvertOptions{format, verify, {.threads = threads}, opset, external_data, runtime};
+}
+
+/// What was done, or else the message that says why the accuracy is lost; and the errors of quantising either way.
+nb::tuple convert_model(const Model& model, const Path& output, const ConvertOptions& options,
+                        PictureOptions::Layout layout, const std::optional<QuantizeOptions>& quantize,
+                        nb::handle samples, nb::handle inputs, const std::optional<Path>& report) {
+  using enum PictureOptions::Layout;
+  nb::object iterator;
+  Fact errors;
+  ConvertJob job{.quantize = quantize,
+                 .inputs = input_reader(inputs),
+                 .options = options,
+                 .report = report.value_or(Path()),
+                 .on_quantized = [&](const QuantizationReport& found) { errors = describe_quantization(found); }};
+  if (layout != FromShape) job.layout = layout == ChannelsLast ? ImageLayout::ChannelsLast : ImageLayout::ChannelsFirst;
+  if (!samples.is_none()) {
+    job.samples = [&](const Model& real) {
+      const nb::gil_scoped_acquire gil;
+      iterator = samples(nb::cast(real, nb::rv_policy::copy));
+      return samples_from(iterator, real);
+    };
+  }
+  try {
+    const Conversion done = released([&] { return run_job(model, output, job); });
+    return nb::make_tuple(to_python(describe_conversion(done)), to_python(errors));
+  } catch (const AccuracyLost& lost) {
+    return nb::make_tuple(to_str(lost.what()), to_python(errors));
+  }
+}
+
+/// With whether the sides were to be run. `second` is a model, or a dict of recorded arrays.
+nb::tuple compare_sides(const Model& first, nb::handle second, nb::handle inputs, int threads, bool outputs_only,
+                        Rounding rounding, const std::optional<Path>& report) {
+  const Tracing tracing = outputs_only ? Tracing::Never : Tracing::Always;
+  const CompareJob job{
+      input_reader(inputs), {.threads = threads, .tracing = tracing, .rounding = rounding}, report.value_or(Path())};
+  std::variant<Comparison, InterfaceComparison> found;
+  if (nb::isinstance<Model>(second)) {
+    found = released([&, other = nb::cast<Model>(second)] { return run_job(first, other, job); });
+  } else {
+    found = released([&, tensors = copy_tensors(nb::cast<nb::dict>(second))] { return run_job(first, tensors, job); });
+  }
+  const Facts facts = std::visit([](const auto& comparison) { return describe(comparison); }, found);
+  return nb::make_tuple(to_python(facts), std::holds_alternative<Comparison>(found));
 }
 
 }  // namespace
 
 void bind_jobs(nb::module_& module) {
   using namespace nb::literals;
-  nb::enum_<Tracing>(module, "Tracing")
-      .value("if_different", Tracing::IfDifferent)
-      .value("always", Tracing::Always)
-      .value("never", Tracing::Never);
-  nb::class_<CompareOptions>(module, "CompareOptions")
-      .def("__init__", make_check, "model"_a, "source"_a, "data"_a.none(), "threads"_a, "tracing"_a, "rounding"_a);
   nb::class_<ConvertOptions>(module, "ConvertOptions")
-      .def("__init__", make_conversion, "format"_a, "verify"_a, "check"_a, "opset"_a.none(), "external_data"_a,
+      .def("__init__", make_conversion, "format"_a, "verify"_a, "threads"_a, "opset"_a.none(), "external_data"_a,
            "runtime"_a);
-  bind_comparing(module);
-  bind_reports(module);
-  module.def("convert", [](const Model& model, const Path& output, const ConvertOptions& options) {
-    const Conversion done = released([&] { return convert(model, output, options); });
-    return nb::make_tuple(to_python(describe_conversion(done)), done.check);
+  module.def("convert", convert_model, "model"_a, "output"_a, "options"_a, "layout"_a, "quantize"_a.none(),
+             "samples"_a.none(), "inputs"_a.none(), "report"_a.none());
+  module.def("compare", compare_sides, "first"_a, "second"_a, "inputs"_a.none(), "threads"_a, "outputs_only"_a,
+             "rounding"_a, "report"_a.none());
+  module.def("read_npz", [](const Path& path) { return to_arrays(released([&] { return read_npz(path); })); });
+  module.def("write_report", [](const Path& page, const Model& model) {
+    expect_report_path(page);
+    released([&] { write_report(page, model); });
   });
 }
 

@@ -8,7 +8,6 @@
 
 #include "arrays.h"
 #include "calls.h"
-#include "nnferry/adapt.h"
 #include "nnferry/data.h"
 #include "nnferry/host.h"
 #include "nnferry/inspect.h"
@@ -82,12 +81,7 @@ void bind_model(nb::module_& module) {
            })
       .def("guesses",
            [](const Model& self) { return to_python(FactList(self.guesses().begin(), self.guesses().end())); })
-      .def("read_inputs", read_files)
-      .def("with_layout", [](const Model& self, PictureOptions::Layout layout) {
-        const bool is_last = layout == PictureOptions::Layout::ChannelsLast;
-        return released(
-            [&] { return with_layout(self, is_last ? ImageLayout::ChannelsLast : ImageLayout::ChannelsFirst); });
-      });
+      .def("read_inputs", read_files);
   module.def("describe_tflite_tensors", describe_file<describe_tflite_tensors>);
   module.def("describe_onnx_header", describe_file<describe_onnx_header>);
 }
