@@ -60,7 +60,7 @@ auto define(Unary::Kind kind, Visitor visit) {
     case Gelu: return real("Gelu", [](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); });
     case GeluTanh: return real("GeluTanh", gelu_tanh);
   }
-  __builtin_unreachable();
+  fail("there is no elementwise op of the kind {}", static_cast<int>(kind));
 }
 
 template <class T>
@@ -131,7 +131,7 @@ auto define(Binary::Kind kind, Visitor visit) {
     case And: return visit("And", [](auto a, auto b) { return a != 0 && b != 0; });
     case Or: return visit("Or", [](auto a, auto b) { return a != 0 || b != 0; });
   }
-  __builtin_unreachable();
+  fail("there is no elementwise op of the kind {}", static_cast<int>(kind));
 }
 
 template <class T>
