@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/control.h"
+#include "ops/formulas.h"
 #include "ops/gather.h"
 #include "ops/idioms.h"
 #include "ops/recurrent.h"
@@ -73,16 +74,13 @@ ValueId in_rows(Builder& b, ValueId condition, ValueId x, ValueId other) {
 }  // namespace
 
 ValueId GateFunction::apply(Builder& b, ValueId x) const {
-  const auto above = [&](double bound, ValueId otherwise) {
-    return b.add(Select{}, {with_number(b, Greater, x, bound), x, otherwise});
-  };
   switch (kind) {
     case Sigmoid: return b.unary(Unary::Sigmoid, x);
     case Tanh: return b.unary(Unary::Tanh, x);
     case LeakyRelu: return with_number(b, PRelu, x, alpha);
-    case ThresholdedRelu: return above(alpha, b.scalar_like(x, 0));
+    case ThresholdedRelu: return b.add(Select{}, {with_number(b, Greater, x, alpha), x, b.scalar_like(x, 0)});
     case ScaledTanh: return with_number(b, Mul, b.unary(Unary::Tanh, with_number(b, Mul, x, beta)), alpha);
-    case Elu: return above(0, with_number(b, Mul, b.unary(Unary::Elu, x), alpha));
+    case Elu: return elu(b, x, alpha);
     case Softsign: return b.binary(Div, x, with_number(b, Add, b.unary(Unary::Abs, x), 1));
     case Softplus: return b.unary(Unary::Softplus, x);
     case Ramp: break;

@@ -2,6 +2,7 @@
 #include "formats/ascend/messages.h"
 #include "formats/ascend/table.h"
 #include "ops/cumulate.h"
+#include "ops/formulas.h"
 
 namespace nnferry::ascend {
 namespace {
@@ -94,14 +95,11 @@ ValueId read_prelu(Import& n) {
 
 ValueId read_elu(Import& n) {
   for (const char* factor : {"scale", "input_scale"}) expect(n, factor, 1);
-  const ValueId plain = n.b.unary(Unary::Elu, required(n, 0));
-  const float alpha = real(n, "alpha", 1);
-  return alpha == 1 ? plain : with_number(n.b, PRelu, plain, alpha);
+  return elu(n.b, required(n, 0), real(n, "alpha", 1));
 }
 
 ValueId read_hard_sigmoid(Import& n) {
-  const ValueId scaled = with_number(n.b, Mul, required(n, 0), real(n, "alpha", 1.0F / 6));
-  return n.b.add(Clamp{0, 1}, {with_number(n.b, Add, scaled, real(n, "beta", 0.5F))});
+  return hard_sigmoid(n.b, required(n, 0), real(n, "alpha", 1.0F / 6), real(n, "beta", 0.5F));
 }
 
 ValueId read_swish(Import& n) {
@@ -152,7 +150,7 @@ Translation softmax_reader(bool log) {
     expect(n, "half_to_float", 0);
     const Ints axes = integers(n, "axes", {-1});
     if (axes.size() != 1) refuse("it is supported along one axis only");
-    return softmax(n.b, required(n, 0), axes[0], log);
+    return softmax_along(n.b, required(n, 0), axes[0], log);
   };
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/ascend/table.h"
+#include "ops/formulas.h"
 #include "ops/shape.h"
 
 namespace nnferry::ascend {
@@ -172,7 +173,7 @@ ValueId read_activation(Import& n) {
     case 1: return b.add(Clamp::relu(), {x});
     case 2: return b.unary(Unary::Tanh, x);
     case 3: return b.add(Clamp{0, coefficient}, {x});
-    case 4: return with_number(b, Binary::PRelu, b.unary(Unary::Elu, x), coefficient);
+    case 4: return elu(b, x, coefficient);
     case 5: return with_number(b, Binary::PRelu, x, slope);
     case 6: return b.unary(Unary::Abs, x);
     case 8: return b.binary(Binary::Div, x, with_number(b, Binary::Add, b.unary(Unary::Abs, x), 1));
@@ -216,7 +217,7 @@ ValueId read_resize_bilinear(Import& n) {
 
 ValueId read_softmax(Import& n) {
   expect(n, "algo", 1);
-  return softmax(n.b, required(n, 0), integer(n, "axis", 0), false);
+  return softmax_along(n.b, required(n, 0), integer(n, "axis", 0));
 }
 
 ValueId read_cast(Import& n) {

@@ -167,14 +167,6 @@ ValueId normalize(Builder& b, ValueId x, int axis, const ValueIds& mean_variance
   return b.binary(Binary::Add, b.binary(Binary::Mul, x, scale), offset);
 }
 
-ValueId softmax(Builder& b, ValueId x, int64_t axis, bool log) {
-  Ints swap = axis_range(0, b.type(x).rank());
-  const int along = normalized_axis(axis, b.type(x).rank());
-  if (along == swap.back()) return b.add(Softmax{log}, {x});
-  std::swap(swap[along], swap.back());
-  return transpose(b, b.add(Softmax{log}, {transpose(b, x, swap)}), swap);
-}
-
 ValueId with_bias(Builder& b, ValueId x, ValueId bias) {
   return bias == kNone ? x : b.binary(Binary::Add, x, reshape(b, bias, {-1}));
 }

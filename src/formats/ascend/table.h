@@ -71,7 +71,6 @@ ValueId pool(Builder& b, ValueId x, Pool op, bool rounds_up, bool counts_padding
 ValueId global_pool(Builder& b, ValueId x, Pool::Kind kind);
 /// (x - mean) / sqrt(variance + epsilon) * scale + offset, along an axis. Scale and offset may be absent.
 ValueId normalize(Builder& b, ValueId x, int axis, const ValueIds& mean_variance_scale_offset, float epsilon);
-ValueId softmax(Builder& b, ValueId x, int64_t axis, bool log);
 /// Of the first operand. A narrowed node stays in float32.
 ValueId cast_to(Import& n, int64_t type_number);
 ValueId with_bias(Builder& b, ValueId x, ValueId bias);

@@ -1,6 +1,7 @@
 // Arithmetic, logic, activations and casts.
 #include "formats/onnx/codec.h"
 #include "formats/onnx/table.h"
+#include "ops/formulas.h"
 #include "ops/text.h"
 
 namespace nnferry::onnx {
@@ -34,11 +35,7 @@ ValueId read_pow(Import& n) {
 }
 
 ValueId read_mod(Import& n) {
-  Builder& b = n.b;
-  if (integer(n, "fmod", 0) == 0) return b.binary(FloorMod, n[0], n[1]);
-  if (is_integer(b.type(n[0]).dtype)) return b.binary(Sub, n[0], b.binary(Mul, b.binary(Div, n[0], n[1]), n[1]));
-  const ValueId size = b.binary(FloorMod, b.unary(Unary::Abs, n[0]), b.unary(Unary::Abs, n[1]));
-  return b.binary(Mul, size, b.unary(Unary::Sign, n[0]));
+  return integer(n, "fmod", 0) == 0 ? n.b.binary(FloorMod, n[0], n[1]) : truncated_remainder(n.b, n[0], n[1]);
 }
 
 ValueId read_clip(Import& n) {
@@ -55,11 +52,6 @@ ValueId above(Builder& b, ValueId x, double threshold, ValueId other) {
   return b.add(Select{}, {with_number(b, Greater, x, threshold), x, other});
 }
 
-ValueId elu(Builder& b, ValueId x, float alpha) {
-  const ValueId plain = b.unary(Unary::Elu, x);
-  return alpha == 1 ? plain : above(b, x, 0, with_number(b, Mul, plain, alpha));
-}
-
 ValueId read_selu(Import& n) {
   return with_number(n.b, Mul, elu(n.b, n[0], real(n, "alpha", 1.67326319f)), real(n, "gamma", 1.05070102f));
 }
@@ -70,10 +62,7 @@ ValueId read_celu(Import& n) {
   return with_number(n.b, Mul, n.b.unary(Unary::Elu, with_number(n.b, Div, n[0], alpha)), alpha);
 }
 
-ValueId read_hard_sigmoid(Import& n) {
-  const ValueId scaled = with_number(n.b, Mul, n[0], real(n, "alpha", 0.2f));
-  return n.b.add(Clamp{0, 1}, {with_number(n.b, Add, scaled, real(n, "beta", 0.5f))});
-}
+ValueId read_hard_sigmoid(Import& n) { return hard_sigmoid(n.b, n[0], real(n, "alpha", 0.2f), real(n, "beta", 0.5f)); }
 
 ValueId read_gelu(Import& n) {
   const std::string form = text(n, "approximate", "none");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/onnx/quantization.h"
+#include "ops/formulas.h"
 #include "ops/shape.h"
 
 namespace nnferry::onnx {
@@ -71,14 +72,8 @@ ValueId average(Import& n, ValueId x) {
 
 /// As Softmax of the opset that it names: before 13 it spans all axes from the given one on.
 ValueId softmax(Import& n, ValueId x) {
-  Builder& b = n.b;
-  const int rank = b.type(x).rank(), axis = axis_of(n, -1);
-  const bool spans_rest = n.get<int64_t>("opset") < 13;
-  if (axis == rank - 1) return b.add(Softmax{}, {x});
-  if (spans_rest) return b.add(Reshape{}, {b.add(Softmax{}, {flatten(b, x, axis)}), b.add(ShapeOf{}, {x})});
-  Ints swapped = axis_range(0, rank);
-  std::swap(swapped[axis], swapped.back());
-  return transpose(b, b.add(Softmax{}, {transpose(b, x, swapped)}), swapped);
+  const int axis = axis_of(n, -1);
+  return n.get<int64_t>("opset") < 13 ? softmax_from(n.b, x, axis) : softmax_along(n.b, x, axis);
 }
 
 ValueId read_concat(Import& n) {

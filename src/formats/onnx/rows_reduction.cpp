@@ -1,6 +1,7 @@
 // Reductions, searches and softmax.
 #include "formats/onnx/table.h"
 #include "formats/onnx/term.h"
+#include "ops/formulas.h"
 
 namespace nnferry::onnx {
 namespace {
@@ -53,14 +54,7 @@ ValueId search(Import& n, bool greatest) {
 
 /// Before opset 13 it spans all axes from the given one on.
 ValueId softmax(Import& n, bool log) {
-  Builder& b = n.b;
-  const int rank = b.type(n[0]).rank(), axis = axis_of(n, opset(n) < 13 ? 1 : -1);
-  if (axis == rank - 1) return b.add(Softmax{log}, {n[0]});
-  if (opset(n) < 13) return b.add(Reshape{}, {b.add(Softmax{log}, {flatten(b, n[0], axis)}), b.add(ShapeOf{}, {n[0]})});
-  Permutation order = normalized_axes(axis_range(0, rank), rank);
-  order.erase(order.begin() + axis);
-  order.push_back(axis);
-  return b.add(Transpose{inverse(order)}, {b.add(Softmax{log}, {b.add(Transpose{order}, {n[0]})})});
+  return opset(n) < 13 ? softmax_from(n.b, n[0], axis_of(n, 1), log) : softmax_along(n.b, n[0], axis_of(n, -1), log);
 }
 
 ValueId read_global_lp_pool(Import& n, ValueId x) {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "formats/samediff/table.h"
+#include "ops/formulas.h"
 
 namespace nnferry::samediff {
 namespace {
@@ -68,11 +69,6 @@ ValueId read_clip(Call& n) {
   return n.b.binary(Min, n.b.binary(Max, n[0], bound(0)), bound(1));
 }
 
-ValueId elu(Builder& b, ValueId x, double alpha) {
-  if (alpha == 1) return b.unary(Elu, x);
-  return b.add(Select{}, {with_number(b, Less, x, 0), with_number(b, Mul, b.unary(Elu, x), alpha), x});
-}
-
 /// Halves go away from zero.
 ValueId round_away(Builder& b, ValueId x) {
   if (!is_float(b.type(x).dtype)) return x;
@@ -89,10 +85,6 @@ ValueId precise_gelu(Builder& b, ValueId x) {
   const ValueId cubic = b.binary(Add, x, cube(b, with_number(b, Mul, x, 0.044715)));
   const ValueId gate = b.unary(Tanh, with_number(b, Mul, cubic, std::numbers::sqrt2 * std::numbers::inv_sqrtpi));
   return b.binary(Mul, with_number(b, Mul, x, 0.5), with_number(b, Add, gate, 1));
-}
-
-ValueId hard_sigmoid(Builder& b, ValueId x) {
-  return b.add(Clamp{0, 1}, {with_number(b, Add, with_number(b, Mul, x, 0.2), 0.5)});
 }
 
 ValueId size_against_infinity(Builder& b, Binary::Kind kind, ValueId x) {
@@ -169,7 +161,7 @@ Rows elementwise_rows() {
               [](Builder& b, ValueId x) {
                 return b.add(Clamp{-1, 1}, {x});
               }),
-      formula("hard_sigmoid", hard_sigmoid),
+      formula("hard_sigmoid", [](Builder& b, ValueId x) { return hard_sigmoid(b, x, 0.2, 0.5); }),
       formula("rectified_tanh", [](Builder& b, ValueId x) { return b.add(Clamp::relu(), {b.unary(Tanh, x)}); }),
       formula("softsign",
               [](Builder& b, ValueId x) { return b.binary(Div, x, with_number(b, Add, b.unary(Abs, x), 1)); }),

@@ -3,6 +3,7 @@
 
 #include "formats/samediff/table.h"
 #include "ops/cumulate.h"
+#include "ops/formulas.h"
 #include "ops/indexing.h"
 #include "ops/shape.h"
 
@@ -92,11 +93,6 @@ ValueId standardize(Builder& b, ValueId x, const Ints& axes, double epsilon) {
   return b.binary(Div, apart, with_number(b, Add, deviation, epsilon));
 }
 
-ValueId softmax(Builder& b, ValueId x, int axis, bool log) {
-  const int last = b.type(x).rank() - 1;
-  return move_axis(b, b.add(Softmax{log}, {move_axis(b, x, axis, last)}), last, axis);
-}
-
 const std::map<std::string, Reduce::Kind>& reductions() {
   static const std::map<std::string, Reduce::Kind> all{
       {"reduce_sum", Reduce::Sum}, {"reduce_mean", Reduce::Mean},    {"reduce_max", Reduce::Max},
@@ -125,8 +121,8 @@ Rows reduction_rows() {
       searching("imin", false),
       cumulating("cumsum", Cumulate::Sum),
       cumulating("cumprod", Cumulate::Product),
-      {"softmax", [](Call& n) { return softmax(n.b, n[0], n.axis(n.integer(0, -1))); }},
-      {"log_softmax", [](Call& n) { return softmax(n.b, n[0], n.axis(n.integer(0, -1)), true); }},
+      {"softmax", [](Call& n) { return softmax_along(n.b, n[0], n.axis(n.integer(0, -1))); }},
+      {"log_softmax", [](Call& n) { return softmax_along(n.b, n[0], n.axis(n.integer(0, -1)), true); }},
   };
   for (const auto& [name, kind] : reductions()) {
     const bool is_logical = kind == Reduce::All || kind == Reduce::Any;

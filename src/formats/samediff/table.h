@@ -70,6 +70,5 @@ bool gives_no_tensor(std::string_view name);
 
 /// x less its mean, over its deviation, along these axes. `epsilon` is added to the deviation.
 ValueId standardize(Builder& b, ValueId x, const Ints& axes, double epsilon);
-ValueId softmax(Builder& b, ValueId x, int axis, bool log = false);
 
 }  // namespace nnferry::samediff

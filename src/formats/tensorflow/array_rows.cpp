@@ -1,5 +1,6 @@
 // Operators that move, pick or make up elements, and those about shapes.
 #include "formats/tensorflow/array_writers.h"
+#include "formats/tensorflow/strided_slices.h"
 #include "ops/indexing.h"
 #include "ops/shape.h"
 
@@ -41,11 +42,7 @@ ValueIds read_split_v(Import& n) {
 
 ValueId read_slice(Import& n) { return slice_by_size(n.b, n[0], n[1], n[2]); }
 
-ValueId read_strided_slice(Import& n) {
-  const SliceMasks masks{n.get<int64_t>("begin_mask"), n.get<int64_t>("end_mask"), n.get<int64_t>("ellipsis_mask"),
-                         n.get<int64_t>("new_axis_mask"), n.get<int64_t>("shrink_axis_mask")};
-  return strided_slice(n.b, n[0], n[1], n[2], constant_ints(n.b, n[3]), masks);
-}
+ValueId read_strided_slice(Import& n) { return slice_of(n, n[0]); }
 
 ValueId read_gather(Import& n) {
   n.ignore("validate_indices");  // they always are
@@ -130,8 +127,7 @@ Rows array_rows() {
        read_split_v},
       {"Slice", "input: T, begin: Index, size: Index -> output: T", read_slice},
       {"StridedSlice",
-       "input: T, begin: Index, end: Index, strides: Index -> output: T; begin_mask: int = 0; end_mask: int = 0; "
-       "ellipsis_mask: int = 0; new_axis_mask: int = 0; shrink_axis_mask: int = 0",
+       std::string("input: T, begin: Index, end: Index, strides: Index -> output: T") + kSliceMasks,
        read_strided_slice,
        {write_strided_slice}},
       {"Gather", lookup + "; validate_indices: bool = true", read_gather},

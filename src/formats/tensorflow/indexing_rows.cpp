@@ -1,5 +1,6 @@
 // Operators that place elements by index, or pick them by a pattern.
 #include "formats/tensorflow/export.h"
+#include "formats/tensorflow/strided_slices.h"
 #include "ops/indexing.h"
 #include "ops/patches.h"
 #include "ops/shape.h"
@@ -41,17 +42,7 @@ Mapping scatter(ScatterNd::Kind kind, Types types) {
   return {scatter_reader(kind), {write, types}};
 }
 
-/// The same slice of a tensor of positions tells where the values go.
-ValueId read_slice_update(Import& n) {
-  Builder& b = n.b;
-  const SliceMasks masks{n.get<int64_t>("begin_mask"), n.get<int64_t>("end_mask"), n.get<int64_t>("ellipsis_mask"),
-                         n.get<int64_t>("new_axis_mask"), n.get<int64_t>("shrink_axis_mask")};
-  const ValueId shape = b.add(ShapeOf{}, {n[0]}), flat = reshape(b, n[0], {-1});
-  const ValueId everywhere = reshape_to(b, count_to(b, size_of(b, flat, 0)), {shape});
-  const ValueId places = strided_slice(b, everywhere, n[1], n[2], constant_ints(b, n[3]), masks);
-  const ValueId values = b.add(Broadcast{}, {n[4], b.add(ShapeOf{}, {places})});
-  return reshape_to(b, b.add(ScatterNd{}, {flat, reshape(b, places, {-1, 1}), reshape(b, values, {-1})}), {shape});
-}
+ValueId read_slice_update(Import& n) { return with_slice_replaced(n, n[0]); }
 
 ValueId read_sparse_to_dense(Import& n) {
   n.ignore("validate_indices");  // asks for an error on indices out of order, which do no harm
@@ -230,8 +221,7 @@ Rows indexing_rows() {
       {"UnsortedSegmentMax", segmented, segments(ScatterNd::Max)},
       {"UnsortedSegmentMin", segmented, segments(ScatterNd::Min)},
       {"TensorStridedSliceUpdate",
-       "input: T, begin: Index, end: Index, strides: Index, value: T -> output: T; begin_mask: int = 0; "
-       "end_mask: int = 0; ellipsis_mask: int = 0; new_axis_mask: int = 0; shrink_axis_mask: int = 0",
+       std::string("input: T, begin: Index, end: Index, strides: Index, value: T -> output: T") + kSliceMasks,
        read_slice_update},
       {"SparseToDense",
        "sparse_indices: Tindices, output_shape: Tindices, sparse_values: T, default_value: T -> dense: T; "

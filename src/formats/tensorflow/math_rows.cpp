@@ -1,5 +1,6 @@
 // Activations, arithmetic, comparisons and reductions.
 #include "formats/tensorflow/export.h"
+#include "ops/formulas.h"
 #include "ops/idioms.h"
 
 namespace nnferry::tensorflow {
@@ -73,7 +74,7 @@ bool write_leaky_relu(Export& e) {
 
 ValueId read_selu(Import& n) {
   constexpr double kAlpha = 1.6732632423543772, kScale = 1.0507009873554805;
-  return with_number(n.b, Mul, with_number(n.b, PRelu, n.b.unary(Elu, n[0]), kAlpha), kScale);
+  return with_number(n.b, Mul, elu(n.b, n[0], kAlpha), kScale);
 }
 
 ValueId read_softsign(Import& n) { return n.b.binary(Div, n[0], with_number(n.b, Add, n.b.unary(Abs, n[0]), 1)); }
@@ -100,12 +101,7 @@ ValueId read_truncate_div(Import& n) {
   return n.b.binary(Mul, n.b.unary(Floor, n.b.unary(Abs, quotient)), n.b.unary(Sign, quotient));
 }
 
-/// The remainder that has the sign of the dividend.
-ValueId read_truncate_mod(Import& n) {
-  Builder& b = n.b;
-  if (!is_float(b.type(n[0]).dtype)) return b.binary(Sub, n[0], b.binary(Mul, b.binary(Div, n[0], n[1]), n[1]));
-  return b.binary(Mul, b.binary(FloorMod, b.unary(Abs, n[0]), b.unary(Abs, n[1])), b.unary(Sign, n[0]));
-}
+ValueId read_truncate_mod(Import& n) { return truncated_remainder(n.b, n[0], n[1]); }
 
 Mapping equality(Binary::Kind kind, Types types) {
   const auto read = [=](Import& n) {

@@ -1,5 +1,6 @@
 // Operators that sort or search elements, or draw them at random.
 #include "formats/tensorflow/export.h"
+#include "ops/formulas.h"
 #include "ops/indexing.h"
 #include "ops/random.h"
 #include "ops/search.h"
@@ -78,13 +79,7 @@ Reader bound(bool at_most) {
   };
 }
 
-ValueId read_bucketize(Import& n) {
-  Builder& b = n.b;
-  // The kernel compares integers as floats too.
-  const Encoding real{b.type(n[0]).dtype == DataType::Float64 ? DataType::Float64 : DataType::Float32};
-  const ValueId borders = b.constant(Tensor::of(n.get<std::vector<float>>("boundaries")));
-  return search_sorted(b, cast(b, borders, real), cast(b, n[0], real), /*at_most=*/true);
-}
+ValueId read_bucketize(Import& n) { return bucketize(n.b, n[0], n.get<std::vector<float>>("boundaries")); }
 
 Random seeded(Import& n, Random::Kind kind, DataType dtype) {
   return {kind, dtype, n.get<int64_t>("seed"), n.get<int64_t>("seed2")};

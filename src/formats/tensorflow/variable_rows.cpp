@@ -2,6 +2,7 @@
 #include "formats/tensorflow/effects.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/operators.h"
+#include "formats/tensorflow/strided_slices.h"
 #include "formats/variables.h"
 #include "ops/gather.h"
 #include "ops/idioms.h"
@@ -100,19 +101,7 @@ Reader scattering(ScatterNd::Kind kind, bool picks_rows, bool negates) {
   });
 }
 
-/// The same slice of the positions of all elements tells where the values go.
-ValueId with_slice_replaced(Import& n) {
-  Builder& b = n.b;
-  const ValueId old = value_of(n), shape = b.add(ShapeOf{}, {old}), flat = reshape(b, old, {-1});
-  const ValueId count = reshape(b, size_of(b, flat, 0), {});
-  const ValueId all =
-      b.add(Reshape{}, {b.add(Range{}, {b.scalar_like(count, 0), count, b.scalar_like(count, 1)}), shape});
-  const SliceMasks masks{n.get<int64_t>("begin_mask"), n.get<int64_t>("end_mask"), n.get<int64_t>("ellipsis_mask"),
-                         n.get<int64_t>("new_axis_mask"), n.get<int64_t>("shrink_axis_mask")};
-  const ValueId picked = strided_slice(b, all, n[1], n[2], constant_ints(b, n[3]), masks);
-  const ValueId values = b.add(Broadcast{}, {n[4], b.add(ShapeOf{}, {picked})});
-  return b.add(Reshape{}, {b.add(ScatterNd{}, {flat, reshape(b, picked, {-1, 1}), reshape(b, values, {-1})}), shape});
-}
+ValueId with_slice_assigned(Import& n) { return with_slice_replaced(n, value_of(n)); }
 
 void add_scatter_rows(Rows& rows) {
   const std::map<std::string, ScatterNd::Kind> kinds{{"Update", ScatterNd::Replace}, {"Add", ScatterNd::Sum},
@@ -139,9 +128,6 @@ Rows variable_rows() {
   const std::string by_handle = "resource: resource, value: dtype ->",
                     by_reference = "ref: T, value: T -> output_ref: T";
   const std::string slice = ", begin: Index, end: Index, strides: Index, value: T ->";
-  const std::string masks =
-      "; begin_mask: int = 0; end_mask: int = 0; ellipsis_mask: int = 0; new_axis_mask: int = 0; shrink_axis_mask: int "
-      "= 0";
   const Reader replacing = assigning([](Import& n) { return n[1]; });
   Rows rows{
       {"Variable", "-> ref: dtype" + labels, read_variable},
@@ -168,8 +154,8 @@ Rows variable_rows() {
       {"Assign", by_reference + "; validate_shape: bool = true; use_locking: bool = true", replacing},
       {"AssignAdd", by_reference + "; use_locking: bool = false", combining(Binary::Add)},
       {"AssignSub", by_reference + "; use_locking: bool = false", combining(Binary::Sub)},
-      {"ResourceStridedSliceAssign", "ref: resource" + slice + masks, assigning(with_slice_replaced)},
-      {"StridedSliceAssign", "ref: T" + slice + " output_ref: T" + masks, assigning(with_slice_replaced)},
+      {"ResourceStridedSliceAssign", "ref: resource" + slice + kSliceMasks, assigning(with_slice_assigned)},
+      {"StridedSliceAssign", "ref: T" + slice + " output_ref: T" + kSliceMasks, assigning(with_slice_assigned)},
   };
   add_scatter_rows(rows);
   return rows;

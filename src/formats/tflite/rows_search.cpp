@@ -1,5 +1,6 @@
 // Operators that sort or search elements, or draw them at random.
 #include "formats/tflite/export.h"
+#include "ops/formulas.h"
 #include "ops/indexing.h"
 #include "ops/random.h"
 #include "ops/search.h"
@@ -42,13 +43,7 @@ bool write_where(Export& e) {
   return e.emit({cast(e, e.operand(0), {Dtype::Bool})});
 }
 
-ValueIds read_bucketize(Import& in) {
-  Builder& b = in.b;
-  // The kernel compares integers as floats too.
-  const Encoding real{b.type(in[0]).dtype == Dtype::Float64 ? Dtype::Float64 : Dtype::Float32};
-  const ValueId borders = b.constant(Tensor::of(in.get<std::vector<float>>("boundaries")));
-  return {search_sorted(b, cast(b, borders, real), cast(b, in[0], real), /*at_most=*/true)};
-}
+ValueIds read_bucketize(Import& in) { return {bucketize(in.b, in[0], in.get<std::vector<float>>("boundaries"))}; }
 
 Random seeded(Import& in, Random::Kind kind) {
   return {kind, Dtype::Float32, in.get<int64_t>("seed"), in.get<int64_t>("seed2")};
