@@ -1,7 +1,11 @@
 #include "formats/external_data.h"
 
+#include <sys/stat.h>
+
 #include <charconv>
 
+#include "formats/model_folder.h"
+#include "graph/input_file.h"
 #include "graph/message.h"
 #include "graph/stand_in.h"
 
@@ -33,19 +37,19 @@ Buffer ExternalData::read(const std::map<std::string, std::string>& entries, siz
 }
 
 const Buffer& ExternalData::file(const std::string& location) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  const fs::path root = fs::canonical(folder_, error);
-  require(!error, "{}: {}", folder_, error.message());
-  const fs::path path = fs::canonical(root / location, error);
-  require(!error, "its external data {} cannot be found; put that file beside the model", location);
-  const fs::path inner = path.lexically_relative(root);
-  require(!inner.empty() && *inner.begin() != "..",
-          "its external data {} lies outside the model's folder; copy both files into one folder", location);
-  if (const auto known = files_.find(path); known != files_.end()) return known->second;
-  const Buffer bytes = Buffer::read(path);
-  at_place(location, [&] { expect_no_stand_in(bytes.text()); });
-  return files_[path] = bytes;
+  if (const auto known = by_location_.find(location); known != by_location_.end()) return known->second;
+  const std::filesystem::path path = at_place("its external data", [&] { return path_inside(folder_, location); });
+  struct stat found {};
+  stat(path.c_str(), &found);  // reading reports a failure
+  const auto [file, is_new] = files_.try_emplace({found.st_dev, found.st_ino});
+  if (is_new) {
+    file->second = Buffer::read(path);
+    const std::string_view content = file->second.text();
+    at_place(location, [&] { expect_no_stand_in(content); });
+  } else {
+    InputFile::announce_alias(path, file->second);
+  }
+  return by_location_[location] = file->second;
 }
 
 }  // namespace nnferry

@@ -1,5 +1,7 @@
 #include "graph/input_file.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
@@ -11,14 +13,22 @@ namespace nnferry {
 
 InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
   FileWatch::announce(path_);
-  std::error_code error;
-  size_ = std::filesystem::file_size(path_, error);
-  require(!error, "{}: {}; check the path", path_, error.message());
+  struct stat found {};
+  if (stat(path_.c_str(), &found) != 0) fail("{}: {}; check the path", path_, std::generic_category().message(errno));
+  require(!S_ISDIR(found.st_mode), "{}: it is a folder, not a file; check the path", path_);
+  require(S_ISREG(found.st_mode), "{}: it is a pipe or a device, and only regular files are read", path_);
   file_.reset(std::fopen(path_.c_str(), "rbe"));
-  if (!file_) fail("{}: {}", path_, std::generic_category().message(errno));
+  // Another file may have taken the name meanwhile.
+  if (!file_ || fstat(fileno(file_.get()), &found) != 0) fail("{}: {}", path_, std::generic_category().message(errno));
+  size_ = found.st_size;
   if (!FileWatch::wants_bytes()) return;
   shown_ = read(0, size_);
   FileWatch::show(path_, *shown_);
+}
+
+void InputFile::announce_alias(const std::filesystem::path& path, const Buffer& bytes) {
+  FileWatch::announce(path);
+  FileWatch::show(path, bytes);
 }
 
 Buffer InputFile::read(size_t offset, size_t count) const {

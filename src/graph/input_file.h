@@ -12,7 +12,11 @@ namespace nnferry {
 /// An open file, of which parts are read.
 class InputFile {
  public:
+  /// Throws Error for a folder, a pipe or a device, without opening it.
   explicit InputFile(std::filesystem::path path);
+
+  /// Tells each FileWatch of another name for a file whose bytes were read already.
+  static void announce_alias(const std::filesystem::path& path, const Buffer& bytes);
 
   size_t size() const { return size_; }
   /// Those of the bytes that the file has. Later changes to it are not seen in them.

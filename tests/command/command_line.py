@@ -1,8 +1,12 @@
 """Calls the command as a user does, and writes small text graphs for it."""
 
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("NNFERRY", ROOT / "build/bin/nnferry")).resolve()
@@ -15,6 +19,16 @@ def nnferry(*arguments, status=0, binary=BINARY, **options):
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60, **options)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stderr if status >= 2 else done.stdout
+
+
+def traced(options, *arguments):
+    """Runs the command under strace, and gives the finished process and the lines of its system calls."""
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    with tempfile.NamedTemporaryFile("r", errors="replace") as log:
+        command = ["strace", "-f", "-qq", "-e", "signal=none", "-o", log.name, *options, BINARY, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        return done, [line.split(maxsplit=1)[1] for line in log]
 
 
 def placeholder(name, shape=None, dtype="DT_FLOAT"):

@@ -1,5 +1,6 @@
 """SavedModels as TensorFlow 1, TensorFlow 2 and Keras write them, judged by TensorFlow."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -147,8 +148,23 @@ def test_damaged_missing_and_outside_files(name):
     for damaged in (whole[:10] + bytes([whole[10] ^ 1]) + whole[11:], whole[:20], b""):
         path.write_bytes(damaged)
         assert "damaged" in nnferry("inspect", "saved", status=2)
+    for stand_in, cause in [(b"<!DOCTYPE html>", "web page"), (b"version https://git-lfs.github.com", "git lfs pull")]:
+        path.write_bytes(stand_in)
+        assert cause in nnferry("inspect", "saved", status=2)
     path.write_bytes(whole)
     shutil.move(path, name)
     assert name in nnferry("inspect", "saved", status=2)
     path.symlink_to(Path(name).resolve())
-    assert "out of the model's folder" in nnferry("inspect", "saved", status=2)
+    assert "outside the model's folder" in nnferry("inspect", "saved", status=2)
+    path.unlink()
+    os.mkfifo(path)
+    assert "a pipe" in nnferry("inspect", "saved", status=2)
+
+
+@pytest.mark.usefixtures("dense")
+def test_a_snapshot_in_a_hugging_face_cache(feeds):
+    Path("repository/blobs").mkdir(parents=True)
+    snapshot = Path(shutil.copytree("saved", "repository/snapshots/revision"))
+    for i, path in enumerate([path for path in snapshot.rglob("*") if path.is_file()]):
+        path.symlink_to(os.path.relpath(path.rename(f"repository/blobs/{i}"), path.parent))
+    assert_close(run_nnferry(snapshot, feeds), run_signature(feeds))

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "formats/model_folder.h"
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/slices.h"
 #include "graph/stand_in.h"
@@ -156,28 +157,18 @@ std::optional<Tensor> strings_in(std::string_view bytes, const Shape& shape, uin
   return Tensor::of_strings(std::move(strings), shape);
 }
 
-std::filesystem::path path_inside(const std::filesystem::path& folder, const std::string& name) {
-  std::error_code error;
-  const std::filesystem::path root = std::filesystem::canonical(folder, error);
-  std::filesystem::path file = error ? root : std::filesystem::canonical(root / name, error);
-  require(!error, "{}: {}; a SavedModel needs its whole folder", name, error.message());
-  require(std::ranges::mismatch(root, file).in1 == root.end(),
-          "{} is a link that leads out of the model's folder; copy the folder with `cp -rL`", name);
+InputFile open_part(const std::filesystem::path& folder, const std::string& name) {
+  constexpr size_t kTellingStart = 256;
+  InputFile file(path_inside(folder, name));
+  at_place(name, [&] { expect_no_stand_in(file.read(0, kTellingStart).text()); });
   return file;
-}
-
-constexpr std::string_view kPointerStart = "version https://git-lfs";
-
-void expect_no_pointer(const Buffer& start, const std::string& name) {
-  at_place(name, [&] { nnferry::expect_no_pointer(start.text()); });
 }
 
 }  // namespace
 
 Buffer read_inside(const std::filesystem::path& folder, const std::string& name) {
-  Buffer bytes = Buffer::read(path_inside(folder, name));
-  expect_no_pointer(bytes, name);
-  return bytes;
+  const InputFile file = open_part(folder, name);
+  return file.read(0, file.size());
 }
 
 Checkpoint::Checkpoint(std::filesystem::path folder)
@@ -194,9 +185,7 @@ const InputFile& Checkpoint::shard(int number) {
   constexpr size_t kMostOpen = 128;
   if (shards_.size() == kMostOpen) shards_.clear();
   const std::string name = message("variables/variables.data-{:05}-of-{:05}", number, shard_count_);
-  InputFile file(path_inside(folder_, name));
-  expect_no_pointer(file.read(0, kPointerStart.size()), name);
-  return shards_.emplace(number, std::move(file)).first->second;
+  return shards_.emplace(number, open_part(folder_, name)).first->second;
 }
 
 pb::CheckpointEntry Checkpoint::entry_for(const std::string& key, const std::string& shown) const {

@@ -10,7 +10,7 @@
 
 namespace nnferry::tensorflow {
 
-/// Throws Error if the file is missing, or is a link that leads out of the folder.
+/// Throws Error if the file is missing, lies outside the folder, or is a stand-in such as a Git LFS pointer.
 Buffer read_inside(const std::filesystem::path& folder, const std::string& name);
 
 class Checkpoint {

@@ -2,9 +2,11 @@
 
 #include <set>
 
-#include "formats/tensorflow/checkpoint.h"
+#include "formats/model_folder.h"
 #include "formats/tensorflow/encode.h"
 #include "formats/tensorflow/variables.h"
+#include "graph/limits.h"
+#include "graph/stand_in.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -36,6 +38,24 @@ void make_constant(pb::Node& node, const std::string& text) {
   value.add_string_val(text);
 }
 
+/// A row of name and content for each that is a file.
+Tensor read_assets(const std::filesystem::path& folder, const std::set<std::string>& names) {
+  std::vector<std::string> rows;
+  int64_t bytes = 0;  // a model can give one file any number of names
+  for (const std::string& name : names) {
+    const std::filesystem::path path = path_inside(folder, name);
+    if (std::error_code ignored; is_directory(path, ignored)) continue;
+    const Buffer content = Buffer::read(path);
+    at_place(name, [&] { expect_no_pointer(content.text()); });  // a vocabulary may well start like a web page
+    bytes += std::ssize(content.text());
+    require(bytes <= limit(Limit::Memory), "its assets are {}", past(Limit::Memory));
+    rows.push_back(name);
+    rows.emplace_back(content.text());
+  }
+  const int64_t count = std::ssize(rows) / 2;
+  return Tensor::of_strings(std::move(rows), {count, 2});
+}
+
 }  // namespace
 
 Assets::Assets(pb::MetaGraph& meta, std::filesystem::path folder) : folder_(std::move(folder)) {
@@ -53,16 +73,7 @@ Assets::Assets(pb::MetaGraph& meta, std::filesystem::path folder) : folder_(std:
 void Assets::supply(Graph& graph) {
   for (Node& node : graph.nodes) {
     if (node.op.name() != "InitializeTableFromTextFileV2" || folder_.empty()) continue;
-    if (!contents_) {
-      std::vector<std::string> rows;
-      for (const std::string& name : std::set(names_.begin(), names_.end())) {
-        if (std::error_code ignored; std::filesystem::is_directory(folder_ / name, ignored)) continue;
-        rows.push_back(name);
-        rows.emplace_back(read_inside(folder_, name).text());
-      }
-      const int64_t count = std::ssize(rows) / 2;
-      contents_ = Tensor::of_strings(std::move(rows), {count, 2});
-    }
+    if (!contents_) contents_ = read_assets(folder_, {names_.begin(), names_.end()});
     Foreign op = *node.op.as<Foreign>();
     op.attributes[std::string(kAssets)] = contents_;
     node.op = std::move(op);
