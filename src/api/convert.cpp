@@ -169,8 +169,7 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
     conversion.transposes = static_cast<int>(std::ranges::count_if(written.graph.nodes, is_transpose));
   });
   conversion.bytes = file.size();
-  file.commit();
-  conversion.data_file = data.keep();
+  conversion.data_file = data.commit_with(file);
   return conversion;
 }
 

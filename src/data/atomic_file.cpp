@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <random>
-#include <system_error>
 
 #include "graph/message.h"
 
@@ -25,24 +23,17 @@ FILE* open_nameless(const std::filesystem::path& folder) {
 
 }  // namespace
 
-AtomicFile::AtomicFile(const std::filesystem::path& path) : shown_(path), target_(path) {
+AtomicFile::AtomicFile(const std::filesystem::path& path, const std::filesystem::path& shown)
+    : shown_(shown.empty() ? path : shown), target_(path) {
   struct stat old {};
   const bool replaces = stat(path.c_str(), &old) == 0;
   require(path.has_filename() && (!replaces || S_ISREG(old.st_mode)),
           "{}: it is a folder or a device; name a regular file to write", path);
   if (replaces) target_ = std::filesystem::canonical(path);  // a link stays a link
-  temporary_ = target_.parent_path() / message(".nnferry-{}-{:x}.tmp", getpid(), std::random_device()());
   file_.reset(open_nameless(target_.has_parent_path() ? target_.parent_path() : "."));
-  if (file_ == nullptr) {
-    file_.reset(std::fopen(temporary_.c_str(), "w+bxe"));
-    has_temporary_name_ = file_ != nullptr;
-  }
+  if (file_ == nullptr) file_.reset(std::fopen(staged().c_str(), "w+bxe"));
   expect(file_ != nullptr);
   if (replaces) fchmod(fileno(file_.get()), old.st_mode & ACCESSPERMS);
-}
-
-AtomicFile::~AtomicFile() {
-  if (has_temporary_name_) unlink(temporary_.c_str());
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -55,6 +46,8 @@ void AtomicFile::start_saving() {
   sync_file_range(fileno(file_.get()), 0, 0, SYNC_FILE_RANGE_WRITE);  // a hint: `commit` learns of any failure
 }
 
+void AtomicFile::save() { expect(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0); }
+
 Buffer AtomicFile::contents() const {
   if (size_ == 0) return {};
   void* start = mmap(nullptr, size_, PROT_READ, MAP_SHARED | MAP_POPULATE, fileno(file_.get()), 0);
@@ -63,20 +56,27 @@ Buffer AtomicFile::contents() const {
 }
 
 void AtomicFile::commit() {
-  expect(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0);
-  if (!has_temporary_name_) {
-    const std::string self = message("{}/{}", kOpenFiles, fileno(file_.get()));
-    expect(linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0);
-    has_temporary_name_ = true;
+  save();
+  if (!staging_) {
+    if (link_to(target_)) return;
+    expect(errno == EEXIST && link_to(staged()));  // only a rename replaces a file
   }
-  expect(std::rename(temporary_.c_str(), target_.c_str()) == 0);
-  has_temporary_name_ = false;
+  expect(std::rename(staged().c_str(), target_.c_str()) == 0);
+  staging_.reset();
+}
+
+std::filesystem::path AtomicFile::staged() {
+  if (!staging_) staging_.emplace(target_, shown_);
+  return staging_->path() / "file";
+}
+
+bool AtomicFile::link_to(const std::filesystem::path& path) const {
+  const std::string self = message("{}/{}", kOpenFiles, fileno(file_.get()));
+  return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 void AtomicFile::expect(bool succeeded) const {
-  if (succeeded) return;
-  fail("cannot write {}: {}; check that its folder exists, may be written and has room", shown_,
-       std::generic_category().message(errno));
+  if (!succeeded) fail_to_write(shown_, errno);
 }
 
 }  // namespace nnferry

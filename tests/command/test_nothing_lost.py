@@ -2,18 +2,17 @@
 
 import resource
 import shutil
-import subprocess
-import time
+import signal
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from command_line import BINARY, DIGITS, LABELS, SEVEN, nnferry
+from command_line import DIGITS, LABELS, SEVEN, nnferry, traced
 from onnx import helper, numpy_helper
 
-SIZE = 1 << 19
+SIZE = 1 << 12
 TARGETS = {
     "tflite": ["out.tflite"],
     "onnx": ["out.onnx"],
@@ -21,11 +20,13 @@ TARGETS = {
     "pb": ["out.pb"],
     "savedmodel": ["out", "--to", "savedmodel"],
 }
+# The system calls that change what is on the disk, by their names on any CPU.
+CHANGES = "/^(write|fsync|mkdir|link|rename|flock|unlink|rmdir)(at|at2)?$"
 each_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
 
 
 def adder(first):
-    """y = x + [first, first + 1, ...], with 2 MiB of weights."""
+    """y = x + [first, first + 1, ...], with 16 KiB of weights."""
     weights = numpy_helper.from_array(np.arange(first, first + SIZE, dtype=np.float32), "w")
     x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [SIZE]) for name in "xy")
     graph = helper.make_graph([helper.make_node("Add", ["x", "w"], ["y"])], "g", [x], [y], [weights])
@@ -60,24 +61,92 @@ def test_a_full_disk_changes_nothing(target, replaces):
         assert contents() == before
 
 
-def bytes_written(process):
-    return int(Path(f"/proc/{process.pid}/io").read_text().split()[3])
+def steps_of(*words):
+    """Each call that changes the disk, as strace's `inject` names it. The folder is then put back as it was."""
+    before = contents()
+    done, calls = traced(["-e", f"trace={CHANGES}"], *words)
+    assert done.returncode == 0, done.stderr
+    after, names = contents(), [call.split("(")[0] for call in calls]
+    restore(before)
+    steps = [(name, names[: i + 1].count(name)) for i, name in enumerate(names) if not calls[i].startswith("write(1,")]
+    assert len(steps) >= 3
+    return before, after, steps
 
 
-@each_target
-def test_a_kill_leaves_the_old_model_or_the_new(target):
-    nnferry("convert", adder(1), *target)
-    source, seen = adder(2), []
-    for goal, pause in [(1, 0), (4 * SIZE, 0), (4 * SIZE, 0.003), (4 * SIZE, 0.01), (4 * SIZE, 0.03)]:
-        with subprocess.Popen([BINARY, "convert", source, *target], stdout=subprocess.DEVNULL) as process:
-            while process.poll() is None and bytes_written(process) < goal:
-                pass
-            time.sleep(pause)
-            process.kill()
-        seen.append(first_of(target[0]))
-    assert seen == sorted(seen) and set(seen) <= {1, 2}
-    nnferry("convert", source, *target)
-    assert first_of(target[0]) == 2
+def restore(files):
+    for path in Path().iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    for path, content in sorted(files.items()):
+        path.mkdir() if content is False else path.write_bytes(content)
+
+
+def visible(files):
+    return {path: content for path, content in files.items() if not path.parts[0].startswith(".")}
+
+
+each_way_of_writing = pytest.mark.parametrize("kind", ["tflite", "external", "savedmodel"])
+each_place = pytest.mark.parametrize("place", ["new", "taken", "the source"])
+
+
+def conversion(kind, place):
+    target = TARGETS[kind]
+    if place != "new":
+        nnferry("convert", adder(1), *target)
+    return "convert", *([target[0], "--outputs", "y"] if place == "the source" else [adder(2)]), *target
+
+
+@each_way_of_writing
+@each_place
+def test_a_kill_at_any_step_leaves_the_old_model_or_the_new(kind, place):
+    words = conversion(kind, place)
+    before, after, steps = steps_of(*words)
+    # Weights take their place just before their model does, under a name that was free.
+    between = before | {path: content for path, content in after.items() if path.suffix == ".data"}
+    seen = []
+    for name, count in steps:
+        done, _ = traced(["-e", f"trace={name}", "-e", f"inject={name}:signal=KILL:when={count}"], *words)
+        assert done.returncode == -signal.SIGKILL, done.stderr
+        seen.append(visible(contents()))
+        assert seen[-1] in (before, between, after), (name, count)
+        if seen[-1] != contents():
+            nnferry(*words)
+            assert contents() == visible(contents()), (name, count)
+        restore(before)
+    if kind == "external":
+        assert 1 <= seen.count(between) <= 8
+        restore(between)
+        assert place == "new" or first_of("out.onnx") == 1
+    restore(after)
+    assert first_of(TARGETS[kind][0]) == (1 if place == "the source" else 2)
+
+
+@each_way_of_writing
+@each_place
+def test_a_disk_that_fills_at_any_step_changes_nothing(kind, place):
+    words = conversion(kind, place)
+    before, _, steps = steps_of(*words)
+    for name, count in steps:
+        if name.startswith(("flock", "unlink", "rmdir")):
+            continue
+        done, _ = traced(["-e", f"trace={name}", "-e", f"inject={name}:error=ENOSPC:when={count}"], *words)
+        assert done.returncode == 2 and "No space left" in done.stderr, (name, count, done.stderr)
+        assert contents() == before, (name, count)
+
+
+def test_a_file_system_that_cannot_rename_without_replacing():
+    source = adder(2)
+    done, calls = traced(["-e", "inject=renameat2:error=EINVAL:when=1"], "convert", source, *TARGETS["external"])
+    assert done.returncode == 0 and any("INJECTED" in call for call in calls), done.stderr
+    assert first_of("out.onnx") == 2
+
+
+def test_external_data_is_not_parted_from_a_model_behind_a_link():
+    Path("elsewhere").mkdir()
+    nnferry("convert", adder(1), "elsewhere/real.onnx")
+    Path("out.onnx").symlink_to("elsewhere/real.onnx")
+    source, before = adder(2), contents()
+    assert "link into another folder" in nnferry("convert", source, *TARGETS["external"], status=2)
+    assert contents() == before
 
 
 @each_target
