@@ -1,5 +1,7 @@
 #include "nnferry/jobs.h"
 
+#include <strings.h>
+
 #include <utility>
 
 #include "api/formats.h"
@@ -95,8 +97,8 @@ Comparison run_job(const Model& model, const NamedTensors& recording, const Comp
 }
 
 void expect_report_path(const std::filesystem::path& page) {
-  require(page.extension() == ".html" || page.extension() == ".htm", "--report: give a name that ends in .html, not {}",
-          page);
+  const auto ends_in = [&](const char* extension) { return strcasecmp(page.extension().c_str(), extension) == 0; };
+  require(ends_in(".html") || ends_in(".htm"), "--report: give a name that ends in .html, not {}", page);
   std::error_code absent;
   require(!page.has_parent_path() || std::filesystem::is_directory(page.parent_path(), absent),
           "--report: there is no folder {}", page.parent_path());

@@ -90,30 +90,32 @@ constexpr std::string_view kDamaged =
 
 }  // namespace
 
-void Bitmap::expect_picture(const Buffer& file) {
+Bitmap::Header Bitmap::header_of(const Buffer& file) {
   expect_no_stand_in(file.text());
   // The decoder knows more formats, but takes almost any bytes for one of them.
   constexpr std::array kStarts{"\x89PNG", "\xff\xd8", "BM", "GIF8"};
   require(std::ranges::any_of(kStarts, [&](const char* start) { return file.text().starts_with(start); }),
-          "it is no .npy, .npz or picture that nnferry reads (PNG, JPEG, BMP, GIF); save it as one of those");
+          "it is no .npy, .npz, WAV file or picture that nnferry reads (PNG, JPEG, BMP, GIF); save it as one of those");
   require(file.size() <= INT_MAX, "the file is past the limit of 2 GiB for a picture");
   int width = 0, height = 0, channels = 0;
-  require(stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()), &width,
-                                &height, &channels) != 0,
-          "{}", kDamaged);
+  const auto* bytes = reinterpret_cast<const stbi_uc*>(file.data());
+  const auto size = static_cast<int>(file.size());
+  require(stbi_info_from_memory(bytes, size, &width, &height, &channels) != 0, "{}", kDamaged);
   require(std::abs(int64_t{width} * height) <= limit(Limit::Pixels), "the picture has {}x{} pixels, which is {}", width,
           height, past(Limit::Pixels));
+  return {.has_colour = channels >= 3, .has_16_bits = stbi_is_16_bit_from_memory(bytes, size) != 0};
 }
 
-Bitmap::Bitmap(const Buffer& file, int channels) : channels_(channels) {
-  expect_picture(file);
+Bitmap::Bitmap(const Buffer& file, int channels, DataType depth) : depth_(depth), channels_(channels) {
+  header_of(file);
   require(!has_damaged_chunk(file.text()), "{}", kDamaged);
   WatchedFile watched{file.text()};
   int width = 0, height = 0, stored_channels = 0;
-  storage_.reset(stbi_load_from_callbacks(&kWatchedReading, &watched, &width, &height, &stored_channels, channels),
-                 stbi_image_free);
+  const auto decode = [&](auto* load) {
+    storage_.reset(load(&kWatchedReading, &watched, &width, &height, &stored_channels, channels), stbi_image_free);
+  };
+  depth == DataType::UInt16 ? decode(stbi_load_16_from_callbacks) : decode(stbi_load_from_callbacks);
   require(storage_ != nullptr && !watched.overrun && width > 0 && height > 0, "{}", kDamaged);
-  top_left_ = storage_.get();
   if (channels == 0) channels_ = stored_channels;
   stored_shape_ = {height, width, channels_};
   rows_ = {height, int64_t{width} * channels_};
@@ -122,7 +124,7 @@ Bitmap::Bitmap(const Buffer& file, int channels) : channels_(channels) {
 }
 
 Tensor Bitmap::stored() const {
-  return {DataType::UInt8, stored_shape_, Buffer::copy_of(storage_.get(), element_count(stored_shape_))};
+  return {depth_, stored_shape_, Buffer::copy_of(storage_.get(), element_count(stored_shape_) * element_size(depth_))};
 }
 
 void Bitmap::turn_upright(int orientation) {
@@ -145,9 +147,13 @@ Tensor Bitmap::resized(int64_t height, int64_t width) const {
   std::vector<float> row(columns_.size * channels_);
   for (int64_t y = 0; y < height; ++y) {
     const Mix down = mix_for(y, rows_.size, height);
-    for (int64_t i = 0; i < std::ssize(row); ++i) {
-      row[i] = mixed(down, top_left_ + i / channels_ * columns_.stride + i % channels_, rows_.stride);
-    }
+    const auto mix_rows = [&](const auto* pixels) {
+      for (int64_t i = 0; i < std::ssize(row); ++i) {
+        row[i] = mixed(down, pixels + top_left_ + i / channels_ * columns_.stride + i % channels_, rows_.stride);
+      }
+    };
+    depth_ == DataType::UInt16 ? mix_rows(static_cast<const uint16_t*>(storage_.get()))
+                               : mix_rows(static_cast<const uint8_t*>(storage_.get()));
     for (const Mix& mix : across) {
       for (int channel = 0; channel < channels_; ++channel) *out++ = mixed(mix, row.data() + channel, channels_);
     }

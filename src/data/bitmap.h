@@ -8,21 +8,26 @@
 
 namespace nnferry {
 
-/// Pixels of 8 bits per channel, seen upright.
+/// Pixels, seen upright.
 class Bitmap {
  public:
+  struct Header {
+    bool has_colour, has_16_bits;
+  };
   /// Throws Error unless the file starts as a picture within the limit does.
-  static void expect_picture(const Buffer& file);
+  static Header header_of(const Buffer& file);
 
   /// Decodes a file into grey (1 channel), RGB (3) or RGBA (4), whatever it holds. 0 means as stored.
-  Bitmap(const Buffer& file, int channels);
+  /// `depth` is uint8, which takes the high byte of 16 bits, or uint16.
+  Bitmap(const Buffer& file, int channels, DataType depth = DataType::UInt8);
 
   int64_t height() const { return rows_.size; }
   int64_t width() const { return columns_.size; }
 
-  /// uint8, height x width x channels, as the file has them: not turned upright.
+  /// Height x width x channels, as the file has them: not turned upright.
   Tensor stored() const;
-  /// float32, height x width x channels, from 0 to 255. Bilinear, and averaging all pixels where it shrinks.
+  /// float32, height x width x channels, up to the greatest number of the depth. Bilinear, and averaging all
+  /// pixels where it shrinks.
   Tensor resized(int64_t height, int64_t width) const;
 
  private:
@@ -32,8 +37,9 @@ class Bitmap {
 
   void turn_upright(int orientation);
 
-  std::shared_ptr<uint8_t> storage_;
-  const uint8_t* top_left_ = nullptr;
+  std::shared_ptr<void> storage_;
+  DataType depth_;
+  int64_t top_left_ = 0;
   Axis rows_{}, columns_{};
   Shape stored_shape_;
   int channels_;

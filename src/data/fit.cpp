@@ -1,6 +1,7 @@
 // Arrays as NumPy makes them by default, fitted to a model's input wherever that changes no meaning.
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "graph/type.h"
 #include "nnferry/data.h"
@@ -9,8 +10,13 @@ namespace nnferry {
 namespace {
 
 bool same_numbers(const Tensor& original, const Tensor& cast) {
-  if (to_vector<double>(original) != to_vector<double>(cast)) return false;
-  // Doubles cannot tell all 64-bit integers apart.
+  const std::vector<double> numbers = to_vector<double>(original);
+  if (numbers != to_vector<double>(cast)) return false;
+  // Doubles cannot tell all 64-bit integers apart, nor the greatest from the power of two above it.
+  if (is_float(original.dtype()) != is_float(cast.dtype())) {
+    const DataType whole = is_float(cast.dtype()) ? original.dtype() : cast.dtype();
+    if (std::ranges::count(numbers, whole == DataType::UInt64 ? 0x1p64 : 0x1p63) > 0) return false;
+  }
   return !is_integer(original.dtype()) || cast.converted(original.dtype()).buffer().text() == original.buffer().text();
 }
 
@@ -21,9 +27,20 @@ bool overflowed(const Tensor& original, const Tensor& cast) {
   return count_infinite(cast) > count_infinite(original);
 }
 
+/// The type of the two parts of a complex number, or Unknown.
+DataType part_type(DataType dtype) {
+  if (dtype == DataType::Complex64) return DataType::Float32;
+  return dtype == DataType::Complex128 ? DataType::Float64 : DataType::Unknown;
+}
+
 Tensor with_type(const Tensor& array, const TensorInfo& input) {
   if (array.dtype() == input.dtype) return array;
-  require((array.dtype() == DataType::String) == (input.dtype == DataType::String),
+  const DataType given_part = part_type(array.dtype()), wanted_part = part_type(input.dtype);
+  if (given_part != DataType::Unknown && wanted_part != DataType::Unknown) {
+    const Tensor parts(given_part, {array.size(), 2}, array.buffer());
+    return {input.dtype, array.shape(), with_type(parts, {input.name, wanted_part}).buffer()};
+  }
+  require(given_part == wanted_part && (array.dtype() == DataType::String) == (input.dtype == DataType::String),
           "the input \"{}\" is {}, but the array is {}", input.name, input.dtype, array.dtype());
   if (element_size(input.dtype) == 0)
     refuse("the input \"{}\" is of type {}, which is not supported", input.name, input.dtype);

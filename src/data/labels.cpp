@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <map>
 
 #include "graph/message.h"
 #include "graph/stand_in.h"
@@ -32,19 +33,26 @@ Labels lines_of(std::string_view text) {
   return lines;
 }
 
-/// For lines such as "0 cat", "1: dog" or "4,bird", whose indices rise from 0 or 1. None if any line is otherwise.
+/// For lines such as "0 cat", "1: dog" or "4,bird", whose indices rise from 0 or 1, or are all those from 0 on in any
+/// order. None if any line is otherwise.
 std::optional<Labels> by_leading_index(const Labels& lines) {
   constexpr size_t kLargestGap = 100;
-  Labels labels;
+  std::map<size_t, std::string> found;
+  bool rises = true;
   for (const std::string& line : lines) {
     if (line.empty()) continue;
     size_t index = 0;
     const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), index);
     const size_t digits = end - line.data(), start = line.find_first_not_of(" \t:,", digits);
     if (error != std::errc() || start == digits || start == std::string::npos) return {};
-    if (index < labels.size() || index > labels.size() + (labels.empty() ? 1 : kLargestGap)) return {};
+    if (!found.emplace(index, line.substr(start)).second) return {};
+    rises &= found.rbegin()->first == index;
+  }
+  Labels labels;
+  for (auto& [index, label] : found) {
+    if (index > labels.size() + (!rises ? 0 : labels.empty() ? 1 : kLargestGap)) return {};
     labels.resize(index);
-    labels.push_back(line.substr(start));
+    labels.push_back(std::move(label));
   }
   return labels;
 }

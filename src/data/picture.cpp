@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 
 #include "data/bitmap.h"
 #include "graph/limits.h"
@@ -79,9 +80,20 @@ float for_channel(const std::vector<float>& numbers, int64_t channel, float othe
   return numbers.empty() ? otherwise : numbers[channel % std::ssize(numbers)];
 }
 
-float scaled(float pixel, int64_t channel, const PictureOptions& options) {
+/// The luma of ITU-R BT.601, as in Pillow, OpenCV and TensorFlow. The decoder's own is off by up to 1.4 steps.
+Tensor grey_of(const Tensor& colours) {
+  Tensor grey(DataType::Float32, {colours.shape()[0], colours.shape()[1], 1});
+  const float* rgb = colours.values<const float>().data();
+  for (float& value : grey.values<float>()) {
+    value = static_cast<float>(0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]);
+    rgb += 3;
+  }
+  return grey;
+}
+
+float scaled(float pixel, double white, int64_t channel, const PictureOptions& options) {
   const auto [low, high] = options.range.value_or(std::array{0.f, 255.f});
-  const double ranged = low + static_cast<double>(pixel) * (high - low) / 255;
+  const double ranged = low + static_cast<double>(pixel) * (high - low) / white;
   return static_cast<float>((ranged - for_channel(options.mean, channel, 0)) /
                             for_channel(options.deviation, channel, 1));
 }
@@ -93,10 +105,14 @@ bool has_scaling(const PictureOptions& options) {
 }
 
 Tensor picture_for_input(const Buffer& file, const TensorInfo& input, const PictureOptions& options) {
-  Bitmap::expect_picture(file);
+  const Bitmap::Header header = Bitmap::header_of(file);
   Frame frame = frame_for(input, options.layout);
   check_scaling(input, options, frame.channels);
-  const Bitmap bitmap(file, static_cast<int>(frame.channels));
+  const bool scales = has_scaling(options), turns_grey = header.has_colour && frame.channels == 1;
+  // Other integers, however wide, are meant to hold 0 to 255.
+  const bool is_deep = header.has_16_bits && (scales || input.dtype == DataType::UInt16);
+  const Bitmap bitmap(file, turns_grey ? 3 : static_cast<int>(frame.channels),
+                      is_deep ? DataType::UInt16 : DataType::UInt8);
   if (frame.height == kOpen) frame.height = bitmap.height();
   if (frame.width == kOpen) frame.width = bitmap.width();
   const int64_t area = checked_product(frame.height, frame.width);
@@ -104,15 +120,17 @@ Tensor picture_for_input(const Buffer& file, const TensorInfo& input, const Pict
   require(area <= limit(Limit::Pixels), "the input \"{}\" takes {} pixels, which is {}", input.name, area,
           past(Limit::Pixels));
 
-  const Tensor resized = bitmap.resized(frame.height, frame.width), numbers(DataType::Float32, frame.shape());
+  Tensor resized = bitmap.resized(frame.height, frame.width);
+  if (turns_grey) resized = grey_of(resized);
+  const Tensor numbers(DataType::Float32, frame.shape());
   const std::span<const float> pixels = resized.values<const float>();
   const std::span<float> out = numbers.values<float>();
-  const bool scales = has_scaling(options);
+  const double white = is_deep ? UINT16_MAX : UINT8_MAX;
   const float shift = input.dtype == DataType::Int8 ? 128 : 0;
   for (int64_t i = 0; i < resized.size(); ++i) {
     const int64_t channel = i % frame.channels;
     out[frame.channels_last ? i : channel * area + i / frame.channels] =
-        scales ? scaled(pixels[i], channel, options) : std::nearbyint(pixels[i]) - shift;
+        scales ? scaled(pixels[i], white, channel, options) : std::nearbyint(pixels[i]) - shift;
   }
   return numbers.converted(input.dtype, scales ? input.quantization : Quantization{});
 }

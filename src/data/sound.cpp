@@ -67,6 +67,7 @@ Tensor sound_for_input(const Buffer& file, const TensorInfo& input, int rate) {
   Shape shape = *input.shape;
   int64_t& length = shape[time_axis(input, shape)];
   const Sound sound = decode_wav(file.text());
+  require(sound.samples.size() > 0, "the WAV file states no samples, as if its recording was cut off; save it again");
   std::vector<float> samples = mixed_to_mono(sound.samples);
   require(rate != 0 || sound.rate == kUsualRate || length == std::ssize(samples),
           "it is sampled at {} Hz, and the model does not state its own rate; give that with --sample-rate, such as {}",

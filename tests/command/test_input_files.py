@@ -48,9 +48,39 @@ def test_files_find_their_inputs_by_name_then_by_order():
     assert "twice" in nnferry("run", two_inputs(), "a.npz", "a=ones.npy", status=2)
 
 
-def test_a_cast_that_changes_integers_is_refused():
-    np.save("x.npy", [1, 2**40])
-    assert "would change" in nnferry("run", identity([2], "DT_INT32"), "x.npy", status=2)
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [
+        (2**40, "DT_INT32"),
+        (0.5, "DT_INT32"),
+        (np.nan, "DT_INT32"),
+        (2.0**63, "DT_INT64"),
+        (np.uint64(2**63), "DT_INT64"),
+        (-1, "DT_UINT8"),
+        (2, "DT_BOOL"),
+        (2**24 + 1, "DT_FLOAT"),
+        (1e39, "DT_FLOAT"),
+        (2**63 - 1, "DT_DOUBLE"),
+        (1e39j, "DT_COMPLEX64"),
+        (np.float32(1e5), "DT_HALF"),
+    ],
+)
+def test_a_cast_that_changes_values_is_refused(value, dtype):
+    np.save("x.npy", [value])
+    assert "would change" in nnferry("run", identity([1], dtype), "x.npy", status=2)
+
+
+def test_complex_numbers_narrow_as_floats_do_and_lose_no_part():
+    np.save("x.npy", [0.1 + 2j])
+    wanted = np.complex64([0.1 + 2j])
+    np.testing.assert_array_equal(result(identity([1], "DT_COMPLEX64"), "x.npy"), wanted, strict=True)
+    assert "is float32, but the array is complex128" in nnferry("run", identity([1]), "x.npy", status=2)
+
+
+def test_a_compressed_npz_of_arrays_as_they_come():
+    array = np.arange(6).reshape(2, 3) / 10
+    np.savez_compressed("in.npz", x=array.astype(">f8", "F"))
+    np.testing.assert_array_equal(result(identity([-1, 2, 3]), "in.npz"), array[None].astype("f4"), strict=True)
 
 
 @pytest.mark.parametrize("size", [(44, 30), (7, 5), (100, 61), (50, 9), (2, 2)])

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command_line import ROOT, identity, nnferry
+from scipy import signal
+from scipy.io import wavfile
 
 YAMNET = ROOT.parent / "shared/models/tflite/yamnet_audio.tflite"
 
@@ -50,6 +52,30 @@ def test_another_rate_is_asked_for_and_resampled(rate):
     model, sound = identity([-1]), write_wav(tone(rate) + too_high, rate, "f4")
     assert "--sample-rate" in nnferry("run", model, sound, status=2)
     np.testing.assert_allclose(result(model, sound, "--sample-rate", 16000)[50:-50], tone(16000)[50:-50], atol=1e-3)
+
+
+@pytest.mark.parametrize("rate", [8000, 11025, 22050, 44100, 48000])
+@pytest.mark.parametrize("kind", ["i3", "f4"])
+def test_a_chord_in_stereo_is_read_and_resampled_as_by_scipy(rate, kind):
+    chord = np.stack([tone(rate, 0.2, 300) + tone(rate, 0.2, 2900) / 2, tone(rate, 0.2, 1700)], 1)
+    sound = write_wav(chord, rate, kind)
+    mono = wavfile.read(sound)[1].mean(1, dtype="f8") / (2**31 if kind == "i3" else 1)
+    wanted = signal.resample_poly(mono, 16000, rate, window=("kaiser", 9))
+    got = result(identity([-1]), sound, "--sample-rate", 16000)
+    assert got.shape == wanted.shape
+    np.testing.assert_allclose(got[50:-50], wanted[50:-50], atol=1e-3)
+
+
+def test_a_recording_whose_header_was_never_finished_is_no_silence():
+    whole = Path(write_wav(tone(16000))).read_bytes()
+    at = whole.index(b"data") + 4
+    Path("sound.wav").write_bytes(whole[:at] + bytes(4) + whole[at + 4 :])
+    assert "no samples" in nnferry("run", identity([1600]), "sound.wav", status=2)
+
+
+def test_other_kinds_of_sound_are_told_of_wav():
+    Path("sound.mp3").write_bytes(b"ID3\4" + bytes(100))
+    assert "WAV" in nnferry("run", identity([-1]), "sound.mp3", status=2)
 
 
 def test_fixed_lengths():

@@ -8,8 +8,10 @@
 #include <random>
 
 #include "data/atomic_file.h"
+#include "data/data_file.h"
 #include "data/exif.h"
 #include "data/npy.h"
+#include "data/staging_folder.h"
 #include "graph/type.h"
 #include "graph/zip.h"
 #include "scratch.h"
@@ -143,6 +145,42 @@ TEST_F(Data, AnAtomicFileKeepsLinksAndPermissions) {
   EXPECT_EQ(fs::status(folder / "file").permissions(), private_to_owner);
 }
 
+TEST_F(Data, AStagingFolderThatIsInUseIsLeftAlone) {
+  {
+    const StagingFolder first(folder / "out", "out");
+    std::ofstream(first.path() / "file") << "first";
+    EXPECT_TRUE(is_empty(StagingFolder(folder / "out", "out").path()));
+    EXPECT_EQ(Buffer::read(first.path() / "file").text(), "first");
+  }
+  EXPECT_THAT(listing(), testing::IsEmpty());
+}
+
+TEST_F(Data, AStagingFolderFollowsNoLinkThatHasItsName) {
+  const std::filesystem::path usual = StagingFolder(folder / "out", "out").path();
+  create_directories(folder / "precious" / usual.filename());
+  const auto file = put("precious" / usual.filename() / "file", "kept");
+  create_directory_symlink("precious", usual.parent_path());
+  EXPECT_NE(StagingFolder(folder / "out", "out").path(), usual);
+  EXPECT_EQ(Buffer::read(file).text(), "kept");
+}
+
+TEST_F(Data, OfTwoWritersAtOnceNoneGetsTheWeightsOfTheOther) {
+  AtomicFile first(folder / "m"), second(folder / "m");
+  DataFile first_data(folder / "m"), second_data(folder / "m");
+  const auto write = [](AtomicFile& model, DataFile& data, std::string_view text) {
+    EXPECT_EQ(data.open(), "m.data");
+    model.write(text);
+    data.write(text);
+    data.save();
+  };
+  write(first, first_data, "first");
+  write(second, second_data, "second");
+  first_data.commit_with(first);
+  EXPECT_THAT([&] { second_data.commit_with(second); }, FailsWith("convert again"));
+  EXPECT_EQ(Buffer::read(folder / "m").text(), "first");
+  EXPECT_EQ(Buffer::read(folder / "m.data").text(), "first");
+}
+
 TEST(Fit, NarrowsFloatsAndAddsTheBatchAxis) {
   const Tensor fitted = fit_to_input(Tensor::of<double>({0.1, 2}), {"x", Float32, Shape{kOpen, 2}});
   EXPECT_EQ(fitted.shape(), (Shape{1, 2}));
@@ -171,6 +209,7 @@ TEST_F(Data, LabelsReadAlikeHoweverTheyAreSaved) {
 TEST_F(Data, NumbersThatAreNoIndicesStayInLabels) {
   EXPECT_THAT(read_labels(put("labels", "0\n1\n")), ElementsAre("0", "1"));
   EXPECT_THAT(read_labels(put("labels", "20 km/h\n30 km/h\n")), ElementsAre("20 km/h", "30 km/h"));
+  EXPECT_THAT(read_labels(put("labels", "2 euros\n1 euro\n")), ElementsAre("2 euros", "1 euro"));
   EXPECT_THAT(read_labels(put("labels", "0 person\n2 car\n")), ElementsAre("person", "", "car"));
 }
 

@@ -139,7 +139,9 @@ METHOD(Model, run) {
 
 METHOD(Model, readInputs) {
   HashTable *files = nullptr, *range = nullptr, *mean = nullptr, *deviation = nullptr;
-  call.parse("h|h!hh", &files, &range, &mean, &deviation);
+  zend_long rate = 0;
+  call.parse("h|h!hhl", &files, &range, &mean, &deviation, &rate);
+  if (rate < 0 || rate > INT32_MAX) throw BadArgument("sampleRate must be in Hz, such as 16000");
   const Model& model = call.self<ModelObject>().model();
   const bool are_named = !zend_array_is_list(files);
   std::vector<std::string> sources, keys;
@@ -149,7 +151,8 @@ METHOD(Model, readInputs) {
     sources.push_back((are_named ? name + "=" : "") + script_path(Z_STRVAL_P(path)).string());
   });
   std::vector<Tensor> inputs;
-  obeying_basedir([&] { inputs = read_inputs(model, sources, picture_options(range, mean, deviation)); });
+  const PictureOptions pictures = picture_options(range, mean, deviation);
+  obeying_basedir([&] { inputs = read_inputs(model, sources, pictures, static_cast<int>(rate)); });
   for (const TensorInfo& input : model.inputs()) keys.push_back(input.name);
   allocating([&] { write_tensors(call.return_value, keys, inputs); });
 }

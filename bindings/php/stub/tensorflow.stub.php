@@ -349,9 +349,12 @@ class Model
      * @param float[]|null $range What the pixel values 0 and 255 become.
      * @param float[] $mean Then each value becomes (value - mean) / std, with one number or one per channel.
      * @param float[] $std
+     * @param int $sampleRate The rate that the model takes sound at, if its file does not say.
      * @return Tensor[] By input name, for run().
      */
-    public function readInputs(array $files, ?array $range = null, array $mean = [], array $std = []): array {}
+    public function readInputs(
+        array $files, ?array $range = null, array $mean = [], array $std = [], int $sampleRate = 0
+    ): array {}
 
     /**
      * Writes the model in the format that $to or else the extension names, and checks that it computes the same.

@@ -1,5 +1,5 @@
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: 0a78bdd64593e9d079b0bab7668d2322a196dfb9 */
+ * Stub hash: c31d610968d0bf404c1a5b8e62afa88afc737d28 */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_TensorFlow_Status___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -244,6 +244,7 @@ ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_TensorFlow_Model_readInput
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, range, IS_ARRAY, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, mean, IS_ARRAY, 0, "[]")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, std, IS_ARRAY, 0, "[]")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, sampleRate, IS_LONG, 0, "0")
 ZEND_END_ARG_INFO()
 
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_TensorFlow_Model_convert, 0, 1, IS_STRING, 1)
