@@ -30,7 +30,7 @@ def test_version():
         (["run", DIGITS, SEVEN, "--range", "1"], "such as -1,1"),
         (["run", DIGITS, SEVEN, SEVEN, "--range", "0,1"], "too many"),
         (["run", DIGITS, f"imag={SEVEN}"], 'nearest names are "image"'),
-        (["run", DIGITS, LABELS], "no .npy, .npz or picture"),
+        (["run", DIGITS, LABELS], "no .npy, .npz, WAV file or picture"),
         (["run", DIGITS, "absent.npy"], "absent.npy: No such file"),
         (["run", SEVEN, DIGITS], "name the model first"),
         (["bench", DIGITS, "--runs", "0"], "--runs"),

@@ -3,13 +3,14 @@
 import resource
 import shutil
 import signal
+import subprocess
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from command_line import DIGITS, LABELS, SEVEN, nnferry, traced
+from command_line import BINARY, DIGITS, LABELS, SEVEN, nnferry, traced
 from onnx import helper, numpy_helper
 
 SIZE = 1 << 12
@@ -138,6 +139,26 @@ def test_a_file_system_that_cannot_rename_without_replacing():
     done, calls = traced(["-e", "inject=renameat2:error=EINVAL:when=1"], "convert", source, *TARGETS["external"])
     assert done.returncode == 0 and any("INJECTED" in call for call in calls), done.stderr
     assert first_of("out.onnx") == 2
+
+
+def test_a_file_system_that_has_no_files_without_a_name():
+    folder = Path("share").resolve()
+    folder.mkdir()
+    for first in [1, 2]:
+        options = ["-P", folder, "-e", "inject=openat:error=EOPNOTSUPP"]
+        done, calls = traced(options, "convert", adder(first), folder / "out.tflite")
+        assert done.returncode == 0 and any("O_TMPFILE" in call and "INJECTED" in call for call in calls), done.stderr
+        assert list(folder.iterdir()) == [folder / "out.tflite"] and first_of("share/out.tflite") == first
+
+
+@each_way_of_writing
+def test_writers_at_once_leave_one_whole_model(kind):
+    sources = [adder(first) for first in range(6)]
+    commands = [[BINARY, "convert", source, *TARGETS[kind]] for source in sources]
+    writers = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) for command in commands]
+    errors = [writer.communicate(timeout=60)[1] for writer in writers]
+    assert all(not error or b"convert again" in error for error in errors), errors
+    assert not errors[int(first_of(TARGETS[kind][0]))] and contents() == visible(contents())
 
 
 def test_external_data_is_not_parted_from_a_model_behind_a_link():
