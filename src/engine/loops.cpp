@@ -30,13 +30,13 @@ bool may_hoist(const Graph& body, const Node& node) {
 std::set<ValueId> counters_of(const Loop& loop) {
   std::set<ValueId> counters;
   const Graph& body = loop.body();
+  ValueIds predecessors(body.values.size(), kNone);
   for (const Node& node : body.nodes) {
-    if (!node.op.is<Binary>() || *node.op.as<Binary>() != Binary{Binary::Add}) continue;
-    for (size_t i = 0; i < loop.carried; ++i) {
-      if (node.output() == body.outputs[1 + i].value && node.inputs[0] == body.inputs[i].value &&
-          body.values[node.inputs[1]].uniform_value() == 1)
-        counters.insert(static_cast<ValueId>(i));
-    }
+    const bool adds = node.op.is<Binary>() && *node.op.as<Binary>() == Binary{Binary::Add};
+    if (adds && body.values[node.inputs[1]].uniform_value() == 1) predecessors[node.output()] = node.inputs[0];
+  }
+  for (size_t i = 0; i < loop.carried; ++i) {
+    if (predecessors[body.outputs[1 + i].value] == body.inputs[i].value) counters.insert(static_cast<ValueId>(i));
   }
   return counters;
 }

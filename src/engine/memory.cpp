@@ -1,6 +1,7 @@
 #include "engine/memory.h"
 
 #include <map>
+#include <utility>
 
 #include "engine/selection.h"
 #include "ops/movement.h"
@@ -81,9 +82,16 @@ void Aliases::put(ValueId id, ValueId within, int64_t offset) {
 }
 
 Aliases::Place Aliases::place(ValueId id) const {
-  int64_t offset = 0;
-  for (; parents_[id].owner != kNone; id = parents_[id].owner) offset += parents_[id].offset;
-  return {id, offset};
+  Place found{id, 0};
+  for (; parents_[found.owner].owner != kNone; found.owner = parents_[found.owner].owner)
+    found.offset += parents_[found.owner].offset;
+  // Concats may nest to any depth, so all on the way get to point at the owner.
+  for (int64_t rest = found.offset; id != found.owner;) {
+    const Place parent = std::exchange(parents_[id], {found.owner, rest});
+    rest -= parent.offset;
+    id = parent.owner;
+  }
+  return found;
 }
 
 ArenaLayout lay_out_arena(const Graph& graph, const std::vector<Stage>& stages, const Aliases& aliases,

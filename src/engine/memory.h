@@ -22,7 +22,7 @@ class Aliases {
  private:
   void put(ValueId id, ValueId within, int64_t offset);
 
-  std::vector<Place> parents_;
+  mutable std::vector<Place> parents_;
   std::vector<bool> shares_;
 };
 

@@ -56,7 +56,11 @@ class Rounding {
       return r_.is_constant(stored) || suits_activations(r_.type(stored)) ? cast(r_, stored, result_) : kNone;
     }
     if (r_.is_constant(id)) return cast(r_, id, result_);
-    return r_.has_one_use(id) && r_.producer(id) != nullptr ? of_node(*r_.producer(id)) : kNone;
+    if (!r_.has_one_use(id) || r_.producer(id) == nullptr || depth_ == kDeepest) return kNone;
+    ++depth_;
+    const ValueId rounded = of_node(*r_.producer(id));
+    --depth_;
+    return rounded;
   }
 
   ValueId of_node(const Node& node) {
@@ -147,9 +151,13 @@ class Rounding {
     return saturates || gap > slack_ * result_.quantization.scales[0] ? kNone : r_.constant(stored);
   }
 
+  /// Each level takes stack. A longer chain of ops stays in floats, as the file has it.
+  static constexpr int kDeepest = 64;
+
   Rewriter& r_;
   const Encoding result_;
   const double slack_;
+  int depth_ = 0;
 };
 
 /// An op that picks among quantised values of one encoding does so before they are dequantised or lose their scale.

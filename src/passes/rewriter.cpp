@@ -1,6 +1,7 @@
 #include "passes/rewriter.h"
 
 #include <map>
+#include <utility>
 
 #include "nnferry/cancel.h"
 #include "ops/control.h"
@@ -43,6 +44,18 @@ bool take_next(const Node* entered, ValueIds& pending, ValueId& next) {
   next = pending.back();
   pending.pop_back();
   return true;
+}
+
+/// A node holds its operands once, while any of its results is live. Gives the node if that is up to this result alone.
+/// The search goes outwards, so that it takes n log n steps in all for n results, in whichever order they come and go.
+template <class IsLive>
+const Node* held_only_by(const Node* node, ValueId result, const IsLive& is_live) {
+  if (node == nullptr) return nullptr;
+  const ValueId first = node->outputs.front(), last = node->outputs.back();
+  for (ValueId below = result - 1, above = result + 1; below >= first || above <= last; --below, ++above) {
+    if ((below >= first && is_live(below)) || (above <= last && is_live(above))) return nullptr;
+  }
+  return node;
 }
 
 }  // namespace
@@ -120,25 +133,36 @@ ValueId Rewriter::current(ValueId id) {
   return id;
 }
 
-/// Applies the rules to a live value, operands first. Returns what stands for it in the end.
+/// Applies the rules to a live value, operands first. Returns what stands for it in the end. With a stack of its own,
+/// since a rule may carry an op up a chain of any length.
 ValueId Rewriter::settle(ValueId id, const Rules& rules) {
-  id = current(id);
-  const Node* node = producer(id);
-  if (node == nullptr || state(id).successor == id) return id;
-  const ValueIds next = successors(*node, rules);
-  for (size_t i = 0; i < next.size(); ++i) hold(next[i], state(node->outputs[i]).uses);
-  for (size_t i = 0; i < node->outputs.size(); ++i) {
-    const ValueId result = node->outputs[i];
-    if (!next.empty()) release(result, state(result).uses);
-    state(result).successor = next.empty() ? result : next.at(i);
+  const auto is_settled = [&](ValueId value) {
+    value = current(value);
+    return producer(value) == nullptr || state(value).successor == value;
+  };
+  for (ValueIds pending; !is_settled(id) || take_next(nullptr, pending, id);) {
+    if (is_settled(id)) continue;
+    const Node& node = *producer(current(id));
+    if (!std::ranges::all_of(node.inputs, is_settled)) {
+      pending.push_back(std::exchange(id, kNone));
+      pending.insert(pending.end(), node.inputs.rbegin(), node.inputs.rend());
+      continue;
+    }
+    const ValueIds next = successors(node, rules);
+    for (size_t i = 0; i < next.size(); ++i) hold(next[i], state(node.outputs[i]).uses);
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      const ValueId result = node.outputs[i];
+      if (!next.empty()) release(result, state(result).uses);
+      state(result).successor = next.empty() ? result : next.at(i);
+    }
   }
-  return next.empty() ? id : settle(id, rules);
+  return current(id);
 }
 
-/// One step: what replaces the results of a node, if anything.
+/// One step: what replaces the results of a node whose operands are settled, if anything.
 ValueIds Rewriter::successors(const Node& node, const Rules& rules) {
   ValueIds inputs = node.inputs;
-  for (ValueId& input : inputs) input = settle(input, rules);
+  for (ValueId& input : inputs) input = current(input);
   if (inputs != node.inputs) return add_again(*this, node.op, inputs, type(node.output()));
   if (!node.op.bodies().empty() && !state(node.output()).bodies_rewritten) {
     std::vector<Subgraph> bodies;
@@ -156,19 +180,21 @@ ValueIds Rewriter::successors(const Node& node, const Rules& rules) {
 }
 
 void Rewriter::hold(ValueId id, int uses) {
+  const auto is_live = [&](ValueId other) { return state(other).uses > 0; };
   for (ValueIds pending; true; uses = 1) {
     id = current(id);
     const bool was_dead = id != kNone && uses != 0 && (state(id).uses += uses) <= uses;
-    if (!take_next(was_dead ? producer(id) : nullptr, pending, id)) return;
+    if (!take_next(was_dead ? held_only_by(producer(id), id, is_live) : nullptr, pending, id)) return;
   }
 }
 
 void Rewriter::release(ValueId id, int uses) {
+  const auto is_live = [&](ValueId other) { return state(other).uses > 0; };
   for (ValueIds pending; true; uses = 1) {
     id = current(id);
     const bool has_died = id != kNone && uses != 0 && (state(id).uses -= uses) <= 0;
     if (has_died) graph_.values[id].constant = {};
-    if (!take_next(has_died ? producer(id) : nullptr, pending, id)) return;
+    if (!take_next(has_died ? held_only_by(producer(id), id, is_live) : nullptr, pending, id)) return;
   }
 }
 
