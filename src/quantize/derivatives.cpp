@@ -216,6 +216,19 @@ Tensor operand_gradient(const Node& node, Inputs operands, size_t operand, const
   return of_movement(node, operands, operand, gradient);
 }
 
+std::vector<Tensor> concat_gradients(const Node& node, Inputs operands, const Tensor& gradient) {
+  const AxisSplit whole(gradient.shape(), node.op.as<Concat>()->axis);
+  std::vector<Tensor> parts;
+  const float* from = data(gradient);
+  for (const Tensor& operand : operands) {
+    float* to = data(parts.emplace_back(DataType::Float32, operand.shape()));
+    const int64_t run = operand.size() / whole.outer;
+    for (int64_t i = 0; i < whole.outer; ++i) std::copy_n(from + i * whole.size * whole.inner, run, to + i * run);
+    from += run;
+  }
+  return parts;
+}
+
 Graph conv_gradient_graph(const Node& node, const Tensor& weights, const Shape& input, const Shape& result) {
   const Conv& conv = *node.op.as<Conv>();
   Conv back{conv.resolved_window(input, result), Conv::OutputsFirst, conv.groups, !conv.transposed};

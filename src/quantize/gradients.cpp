@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/thread_pool.h"
+#include "ops/movement.h"
 #include "ops/shape.h"
 #include "quantize/derivatives.h"
 #include "quantize/matrix.h"
@@ -90,11 +91,15 @@ void Gradients::run(const Sample& sample, uint32_t seed, const Visit& visit) con
     const Tensor result = tensor_of(node->output()), gradient = std::exchange(gradients[node->output()], {});
     const bool is_plain = node->outputs.size() == 1 && network_.is_activation(node->output());
     if (network_.is_unbounded(node->output()) && !gradient && is_plain) continue;
+    const bool is_split = node->op.is<Concat>() && is_plain && gradient.size() > 0;
+    const std::vector<Tensor> pieces = is_split ? concat_gradients(*node, operands, gradient) : std::vector<Tensor>();
     for (size_t i = 0; i < operands.size() && !node->op.is<ShapeOf>(); ++i) {
       const ValueId id = node->inputs[i];
       if (!network_.is_activation(id) || operands[i].size() == 0 || (is_plain && !gradient)) continue;
       Tensor found;
-      if (is_plain && result.size() > 0) {
+      if (is_split) {
+        found = pieces[i];
+      } else if (is_plain && result.size() > 0) {
         found = network_.has_weights(*node) ? through_weights(*node, operands[i].shape(), gradient)
                                             : operand_gradient(*node, operands, i, result, gradient);
       }

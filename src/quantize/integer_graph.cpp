@@ -4,7 +4,9 @@
 #include <cmath>
 #include <deque>
 #include <map>
+#include <numeric>
 #include <set>
+#include <unordered_map>
 
 #include "ops/compose.h"
 #include "ops/image.h"
@@ -36,7 +38,10 @@ class IntegerGraph {
         raised_(raised),
         options_(options),
         result_(network_.size()),
-        last_reads_(network_.size()) {
+        forms_(network_.size()),
+        last_reads_(network_.size()),
+        grid_owners_(network_.size()) {
+    find_grid_owners();
     for (size_t place = 0; const Node& node : network_.graph.nodes) {
       for (const ValueId id : node.inputs) {
         if (id != kNone) last_reads_[id] = place;
@@ -108,7 +113,13 @@ class IntegerGraph {
 
   void set(ValueId id, ValueId value) {
     result_.values[id] = value;
-    forms_[id].push_back(value);
+    add_form(id, value);
+  }
+
+  ValueId add_form(ValueId id, ValueId form) {
+    size_t& last_read = last_reads_of_forms_[form];
+    last_read = std::max(last_read, last_reads_[id]);
+    return forms_[id].emplace_back(form);
   }
 
   void note_rounding(ValueId id, double cost) {
@@ -122,10 +133,10 @@ class IntegerGraph {
     if (const Tensor& constant = network_.constant(id)) {
       return b_.constant(constant.converted(encoding.dtype, encoding.quantization));
     }
-    for (const ValueId form : forms_.at(id)) {
+    for (const ValueId form : forms_[id]) {
       if (b_.type(form).encoding() == encoding) return form;
     }
-    return forms_.at(id).emplace_back(cast(b_, result_.values[id], encoding));
+    return add_form(id, cast(b_, result_.values[id], encoding));
   }
 
   ValueId as_in_source(ValueId id) { return id == kNone ? kNone : in(id, network_.graph.type(id)); }
@@ -152,15 +163,20 @@ class IntegerGraph {
 
   /// Rounding commutes with picking. So a value that is only picked from takes the grid of what is picked, which may be
   /// finer, and which a concatenation then need not change.
-  Encoding grid_for(ValueId id) const {
-    for (const Node* reader; (reader = network_.sole_reader(id)) != nullptr; id = reader->output()) {
-      const bool picks = reader->op.is<Clamp>() || std::ranges::any_of(picked_operands(*reader), [&](size_t i) {
-                           return reader->inputs[i] == id;
-                         });
-      if (network_.activated(id) == id && !(picks && may_be_integer(*reader))) break;
+  void find_grid_owners() {
+    std::iota(grid_owners_.begin(), grid_owners_.end(), 0);
+    for (auto node = network_.graph.nodes.rbegin(); node != network_.graph.nodes.rend(); ++node) {
+      const std::vector<size_t> picked = node->op.is<Clamp>() ? std::vector<size_t>{0} : picked_operands(*node);
+      const bool picks_integers = !picked.empty() && may_be_integer(*node);
+      for (const size_t i : picked) {
+        const ValueId id = node->inputs[i];
+        if (network_.sole_reader(id) == nullptr) continue;
+        if (picks_integers || network_.activated(id) != id) grid_owners_[id] = grid_owners_[node->output()];
+      }
     }
-    return plan_.grids[id].encoding;
   }
+
+  Encoding grid_for(ValueId id) const { return plan_.grids[grid_owners_[id]].encoding; }
 
   void add(const Node& node) {
     b_.set_name(network_.name_of(network_.activated(node.output())));
@@ -198,7 +214,7 @@ class IntegerGraph {
     double cost = plan_.grids[network_.activated(y)].cost;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const ValueId id = node.inputs[i];
-      const bool is_alike = std::ranges::count(alike, i) > 0;
+      const bool is_alike = std::ranges::binary_search(alike, i);
       inputs.push_back(is_alike ? in(id, grid) : as_in_source(id));
       if (is_alike && !network_.constant(id)) cost -= plan_.grids[id].cost;
     }
@@ -233,16 +249,11 @@ class IntegerGraph {
   /// Brings both batches up to the present node.
   void run_batches() {
     exact_->advance(place_, [&](ValueId id) { return last_reads_[id] >= place_; });
-    std::erase_if(forms_,
-                  [&](const auto& entry) { return last_reads_[entry.first] < place_ && !is_output(entry.first); });
-    std::set<ValueId> live;
-    for (const auto& [id, forms] : forms_) {
-      if (last_reads_[id] >= place_ || is_output(id)) live.insert(forms.begin(), forms.end());
-    }
-    rounded_->advance(b_.node_count(), [&](ValueId id) { return live.contains(id); });
+    rounded_->advance(b_.node_count(), [&](ValueId id) {
+      const auto form = last_reads_of_forms_.find(id);
+      return form != last_reads_of_forms_.end() && form->second >= place_;
+    });
   }
-
-  bool is_output(ValueId id) const { return std::ranges::count(network_.graph.outputs, id, &Port::value) > 0; }
 
   std::vector<Shape> result_shapes(const Node& node) const {
     std::vector<Shape> shapes;
@@ -287,8 +298,11 @@ class IntegerGraph {
   const QuantizeOptions& options_;
   Builder b_{Builder::Weights::KeptCompact};
   Candidate result_;
-  std::map<ValueId, ValueIds> forms_;  ///< The encodings in which each value that is still needed exists.
+  // By the values of the network.
+  std::vector<ValueIds> forms_;  ///< The encodings in which each exists.
   std::vector<size_t> last_reads_;
+  ValueIds grid_owners_;
+  std::unordered_map<ValueId, size_t> last_reads_of_forms_;
   size_t place_ = 0;
   std::optional<Batch> exact_, rounded_;
 };

@@ -126,8 +126,8 @@ ValueIds Network::layers() const {
 }
 
 std::string Network::name_of(ValueId layer) const {
-  if (const Node* node = producer(layer)) return node->name;
-  return std::ranges::find(graph.inputs, layer, &Port::value)->name;
+  const Node* node = producer(layer);
+  return node != nullptr ? node->name : graph.values[layer].name;
 }
 
 const Node* Network::work_of(ValueId layer) const {
