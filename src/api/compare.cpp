@@ -1,6 +1,7 @@
 #include "nnferry/compare.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -14,7 +15,9 @@ std::vector<size_t> pair_up(const std::vector<Port>& first, const std::vector<Po
   require(first.size() == second.size(), "one model has {0} {1} and the other {2}; choose the same with --{1}",
           first.size(), kind, second.size());
   std::vector<size_t> places;
-  for (const Port& port : first) places.push_back(std::ranges::find(second, port.name, &Port::name) - second.begin());
+  std::map<std::string_view, size_t> by_name;
+  for (size_t i = 0; i < second.size(); ++i) by_name.emplace(second[i].name, i);
+  for (const Port& port : first) places.push_back(by_name.contains(port.name) ? by_name[port.name] : second.size());
   const std::set<size_t> distinct(places.begin(), places.end());
   if (distinct.size() != first.size() || distinct.contains(second.size())) std::iota(places.begin(), places.end(), 0);
   return places;

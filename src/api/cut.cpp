@@ -1,43 +1,63 @@
 #include "api/cut.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "api/names.h"
 #include "formats/import.h"
+#include "formats/value_finder.h"
 
 namespace nnferry {
 namespace {
 
 using Ports = std::vector<Port>;
 
-const Port* port_of(const Ports& ports, ValueId value) {
-  const auto found = std::ranges::find(ports, value, &Port::value);
-  return found == ports.end() ? nullptr : &*found;
+/// The first port for each value, or for each name.
+template <class Key>
+std::map<Key, const Port*> indexed(const Ports& ports, Key Port::*key) {
+  std::map<Key, const Port*> index;
+  for (const Port& port : ports) index.emplace(port.*key, &port);
+  return index;
 }
 
 bool same_values(const Ports& a, const Ports& b) { return std::ranges::equal(a, b, {}, &Port::value, &Port::value); }
 
-/// Besides the names of tensors, those of the file's own ports and their signature keys will do.
-ValueId resolve(const Graph& graph, const Format& format, const Ports& ports, const std::string& name,
-                std::string_view option) {
-  if (const auto port = std::ranges::find(ports, name, &Port::name); port != ports.end()) return port->value;
-  require(!name.empty(), "{} has an empty name; separate names by single commas", option);
-  if (const ValueId id = format.find_value(graph, name); id != kNone) return id;
-  if (const auto port = std::ranges::find(ports, name, &Port::key); port != ports.end()) return port->value;
-  std::vector<std::string> names;
-  for (const Value& value : graph.values) names.push_back(value.name);
-  fail("{}: no tensor is named \"{}\"; the nearest names are {}", option, name, nearest_names(name, names));
-}
+/// Finds tensors by what users call them, however many they name.
+class Finder {
+ public:
+  Finder(const Graph& graph, const Format& format, const Ports& ports)
+      : graph_(graph), ports_(ports), ports_by_name_(indexed(ports, &Port::name)), tensors_(graph, format) {}
+
+  /// Besides the names of tensors, those of the ports and their signature keys will do.
+  ValueId find(const std::string& name, std::string_view option) {
+    if (const auto port = ports_by_name_.find(name); port != ports_by_name_.end()) return port->second->value;
+    require(!name.empty(), "{} has an empty name; separate names by single commas", option);
+    if (const ValueId id = tensors_.find(name); id != kNone) return id;
+    if (const auto port = std::ranges::find(ports_, name, &Port::key); port != ports_.end()) return port->value;
+    std::vector<std::string> names;
+    for (const Value& value : graph_.values) names.push_back(value.name);
+    fail("{}: no tensor is named \"{}\"; the nearest names are {}", option, name, nearest_names(name, names));
+  }
+
+ private:
+  const Graph& graph_;
+  const Ports& ports_;
+  const std::map<std::string, const Port*> ports_by_name_;
+  ValueFinder tensors_;
+};
 
 Ports named_ports(const Graph& graph, const Format& format, const Ports& own, const std::vector<std::string>& names,
                   std::string_view option) {
   if (names.empty()) return own;
+  Finder finder(graph, format, own);
+  const auto by_value = indexed(own, &Port::value);
+  std::set<std::string_view> listed;
   Ports ports;
   for (const std::string& name : names) {
-    require(std::ranges::count(names, name) == 1, "{} lists \"{}\" twice", option, name);
-    const ValueId id = resolve(graph, format, own, name, option);
-    const Port* same = port_of(own, id);
-    ports.push_back({name, id, same != nullptr ? same->key : ""});
+    require(listed.insert(name).second, "{} lists \"{}\" twice", option, name);
+    const ValueId id = finder.find(name, option);
+    ports.push_back({name, id, by_value.contains(id) ? by_value.at(id)->key : ""});
   }
   return ports;
 }
@@ -50,7 +70,8 @@ void set_shape(Type& type, const Shape& shape) {
 /// Gives the inputs that lie inside the graph the types that its nodes would give them.
 void type_inner_inputs(Graph& graph, const Format& format, const Ports& inputs) {
   Ports inner = inputs;
-  std::erase_if(inner, [&](const Port& port) { return port_of(graph.inputs, port.value) != nullptr; });
+  const auto own = indexed(graph.inputs, &Port::value);
+  std::erase_if(inner, [&](const Port& port) { return own.contains(port.value); });
   if (inner.empty()) return;
   Graph before = graph;
   before.outputs = inner;
@@ -66,18 +87,21 @@ void type_inner_inputs(Graph& graph, const Format& format, const Ports& inputs) 
 }
 
 void type_inputs(Graph& graph, const Format& format, const Ports& inputs, const std::map<std::string, Shape>& shapes) {
-  const auto set_shapes = [&](const Ports& ports) {
+  const auto own = indexed(graph.inputs, &Port::value), fed = indexed(inputs, &Port::value);
+  const auto set_shapes = [&](const std::map<ValueId, const Port*>& ports) {
+    if (shapes.empty()) return;
+    Finder finder(graph, format, inputs);
     for (const auto& [name, shape] : shapes) {
-      const ValueId id = resolve(graph, format, inputs, name, "--shape");
-      require(port_of(inputs, id) != nullptr || port_of(graph.inputs, id) != nullptr,
+      const ValueId id = finder.find(name, "--shape");
+      require(fed.contains(id) || own.contains(id),
               "--shape: \"{}\" is not an input; list it in --inputs to make it one", name);
-      if (port_of(ports, id) == nullptr) continue;
+      if (!ports.contains(id)) continue;
       at_place("--shape " + name, [&, &sizes = shape] { set_shape(graph.values[id].type, sizes); });
     }
   };
-  set_shapes(graph.inputs);
+  set_shapes(own);
   type_inner_inputs(graph, format, inputs);
-  set_shapes(inputs);
+  set_shapes(fed);
 }
 
 /// Prunes the graph, and returns the places of those among its inputs from `first` on that the outputs need.
@@ -94,11 +118,12 @@ std::vector<size_t> needed_inputs(Graph& graph, size_t first) {
 /// Feeds the graph at these inputs and no others.
 void replace_inputs(Graph& graph, const Ports& inputs) {
   const Ports own = std::exchange(graph.inputs, inputs);
+  const auto fed = indexed(inputs, &Port::value);
   for (const Port& port : inputs) {
-    require(port_of(inputs, port.value) == &port, "--inputs lists the tensor \"{}\" twice", port.name);
+    require(fed.at(port.value) == &port, "--inputs lists the tensor \"{}\" twice", port.name);
   }
   std::ranges::copy_if(own, std::back_inserter(graph.inputs),
-                       [&](const Port& port) { return port_of(inputs, port.value) == nullptr; });
+                       [&](const Port& port) { return !fed.contains(port.value); });
   std::vector<std::string> missing;
   for (const size_t i : needed_inputs(graph, inputs.size())) missing.push_back(graph.inputs[i].name);
   require(missing.empty(), "the outputs also depend on {}; add that to --inputs, or choose others with --outputs",
@@ -115,8 +140,9 @@ void drop_unneeded_inputs(Graph& graph) {
 }  // namespace
 
 bool resizes(const Graph& graph, const Format& format, const LoadOptions& options) {
+  ValueFinder tensors(graph, format);
   return std::ranges::any_of(options.shapes, [&](const auto& given) {
-    const ValueId id = format.find_value(graph, given.first);
+    const ValueId id = tensors.find(given.first);
     return id == kNone || !std::ranges::equal(graph.type(id).dims, to_dims(given.second), &Dim::may_equal);
   });
 }

@@ -50,23 +50,6 @@ void check_input(const TensorInfo& input, const Tensor& tensor) {
           input, tensor.shape(), input.name);
 }
 
-/// Rewrites rely on sizes being equal where the file gives them one name.
-void check_shared_sizes(const Graph& graph, Inputs fed) {
-  for (size_t i = 0; i < fed.size(); ++i) {
-    const Dims& dims = graph.type(graph.inputs[i].value).dims;
-    for (size_t axis = 0; axis < dims.size(); ++axis) {
-      for (size_t k = 0; !dims[axis].known() && k <= i; ++k) {
-        const Dims& others = graph.type(graph.inputs[k].value).dims;
-        const size_t twin = std::ranges::find(others, dims[axis]) - others.begin();
-        require(twin == others.size() || fed[k].shape()[twin] == fed[i].shape()[axis],
-                "the file says that axis {} of \"{}\" and axis {} of \"{}\" have one size, but they were given {} and "
-                "{}; if they may differ, state the sizes with --shape",
-                twin, graph.inputs[k].name, axis, graph.inputs[i].name, fed[k].shape(), fed[i].shape());
-      }
-    }
-  }
-}
-
 /// Leaves the state of a core graph to its user.
 void expose(Graph& core) {
   const std::vector<Tensor> state = std::exchange(core.state, {});
@@ -121,7 +104,7 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     };
   }
   if (is_cut) operator_counts = count_operators(file.graph);
-  for (const Port& port : file.graph.inputs) inputs.push_back(describe(port, file.graph.type(port.value)));
+  describe_inputs();
 }
 
 Model::Impl::Impl(const Impl& source, Derivation derivation)
@@ -149,7 +132,22 @@ Model::Impl::Impl(const Impl& source, Derivation derivation)
       (file.graph.*ports).push_back(port);
     }
   }
-  for (const Port& port : file.graph.inputs) inputs.push_back(describe(port, file.graph.type(port.value)));
+  describe_inputs();
+}
+
+void Model::Impl::describe_inputs() {
+  std::map<int64_t, InputAxis> first_axes;  // by symbol
+  for (size_t i = 0; i < file.graph.inputs.size(); ++i) {
+    const Port& port = file.graph.inputs[i];
+    const Type& type = file.graph.type(port.value);
+    inputs.push_back(describe(port, type));
+    input_places.emplace(port.name, i);
+    for (int axis = 0; axis < type.rank(); ++axis) {
+      if (type.dims[axis].known()) continue;
+      const auto [first, is_new] = first_axes.emplace(type.dims[axis].code(), InputAxis{i, axis});
+      if (!is_new) shared_sizes_.emplace_back(first->second, InputAxis{i, axis});
+    }
+  }
 }
 
 const std::vector<TensorInfo>& Model::Impl::outputs() const {
@@ -252,7 +250,13 @@ Graph Model::Impl::lowered_at(const std::vector<TensorInfo>& others, Builder::We
 void Model::Impl::check_inputs(Inputs fed) const {
   require(fed.size() == inputs.size(), "the model takes {} inputs, but {} were given", inputs.size(), fed.size());
   for (size_t i = 0; i < fed.size(); ++i) check_input(inputs[i], fed[i]);
-  check_shared_sizes(file.graph, fed);
+  for (const auto& [a, b] : shared_sizes_) {
+    const Shape &of_a = fed[a.input].shape(), &of_b = fed[b.input].shape();
+    require(of_a[a.axis] == of_b[b.axis],
+            "the file says that axis {} of \"{}\" and axis {} of \"{}\" have one size, but they were given {} and {}; "
+            "if they may differ, state the sizes with --shape",
+            a.axis, inputs[a.input].name, b.axis, inputs[b.input].name, of_a, of_b);
+  }
 }
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
@@ -293,10 +297,10 @@ std::vector<std::string> Model::output_names() const {
 }
 
 size_t Model::input_index(std::string_view name) const {
+  if (const auto exact = impl_->input_places.find(name); exact != impl_->input_places.end()) return exact->second;
   const Graph& graph = impl_->file.graph;
   const std::vector<Port>& ports = graph.inputs;
-  auto found = std::ranges::find(ports, name, &Port::name);
-  if (found == ports.end()) found = std::ranges::find(ports, impl_->format->find_value(graph, name), &Port::value);
+  auto found = std::ranges::find(ports, impl_->format->find_value(graph, name), &Port::value);
   if (found == ports.end() && !name.empty()) found = std::ranges::find(ports, name, &Port::key);
   if (found != ports.end()) return found - ports.begin();
   std::vector<std::string> names;

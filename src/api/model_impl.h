@@ -31,6 +31,7 @@ struct Model::Impl {
   std::function<std::shared_ptr<const Impl>(const std::string& key)> open_signature;
   std::map<std::string, int> operator_counts;
   std::vector<TensorInfo> inputs;
+  std::map<std::string, size_t, std::less<>> input_places;  ///< By name.
   /// By the name of an input: what the file says to feed it if the user does not.
   NamedTensors defaults;
   /// The file, if it is SameDiff's: it holds much that no graph does, and all that is kept from .fb to .fb.
@@ -57,12 +58,20 @@ struct Model::Impl {
   void check_inputs(Inputs fed) const;
 
  private:
+  struct InputAxis {
+    size_t input;
+    int axis;
+  };
+
+  void describe_inputs();
   void expose_state();
   Graph lowered(const Graph& foreign, Builder::Weights weights, Assertions assertions) const;
   Graph lowered(const Graph& foreign, Builder::Weights weights, Quantized quantized,
                 Assertions assertions = Assertions::Checked) const;
 
   Derivation derivation_;
+  /// The axes to which the file gives one name. Rewrites rely on their sizes being equal.
+  std::vector<std::pair<InputAxis, InputAxis>> shared_sizes_;
   size_t exposed_inputs_ = 0, exposed_outputs_ = 0;  ///< The last ports of the file's graph.
   mutable std::once_flag outputs_inferred_;
   mutable std::vector<TensorInfo> outputs_;

@@ -1,6 +1,9 @@
 #include "formats/export.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
 
 #include "ops/carried.h"
 #include "ops/shape.h"
@@ -16,19 +19,27 @@ void Exporter::put_for(ValueIds results, Foreign op, ValueIds inputs) {
 }
 
 bool Exporter::conclude(const ValueIds& results) {
+  const auto added = [&] { return graph_.nodes | std::views::drop(first_added_); };
+  std::set<ValueId> computed;
+  for (const Node& node : added()) computed.insert(node.outputs.begin(), node.outputs.end());
+  std::map<ValueId, int> counts;
+  for (const ValueId id : results) ++counts[id];
+  // A result becomes the node's own, unless it was there before or is given twice. Then it is copied.
+  std::map<ValueId, ValueId> replacements;
   for (size_t i = 0; i < node_->outputs.size(); ++i) {
-    const ValueId own = node_->outputs[i];
-    const auto added =
-        std::ranges::subrange(graph_.nodes.begin() + static_cast<ptrdiff_t>(first_added_), graph_.nodes.end());
-    const auto computes = [&](const Node& node) { return std::ranges::count(node.outputs, results.at(i)) > 0; };
-    if (std::ranges::none_of(added, computes) || std::ranges::count(results, results[i]) > 1) {
-      graph_.nodes.push_back({Reinterpret{type(own)}, {results[i]}, {own}, node_->name});
-      continue;
+    const ValueId own = node_->outputs[i], result = results.at(i);
+    if (computed.contains(result) && counts[result] == 1) {
+      replacements[result] = own;
+    } else {
+      graph_.nodes.push_back({Reinterpret{type(own)}, {result}, {own}, node_->name});
     }
-    for (Node& node : added) {
-      std::ranges::replace(node.inputs, results[i], own);
-      std::ranges::replace(node.outputs, results[i], own);
-    }
+  }
+  const auto replace = [&](ValueId& id) {
+    if (const auto found = replacements.find(id); found != replacements.end()) id = found->second;
+  };
+  for (Node& node : added()) {
+    std::ranges::for_each(node.inputs, replace);
+    std::ranges::for_each(node.outputs, replace);
   }
   return true;
 }

@@ -1,6 +1,7 @@
 #include "formats/extraction.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace nnferry {
 
@@ -40,6 +41,21 @@ void sort_nodes(Graph& graph) {
     }
   }
   graph.nodes = std::move(sorted);
+}
+
+std::vector<bool> handed_on(const Graph& body) {
+  ValueIds origins(body.values.size());
+  std::iota(origins.begin(), origins.end(), 0);
+  for (const Node& node : body.nodes) {
+    if (node.op.name() != "Identity" && node.op.name() != "IdentityN") continue;
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.input(i) != kNone) origins[node.outputs[i]] = origins[node.input(i)];
+    }
+  }
+  std::vector<bool> same;
+  for (size_t i = 0; i < body.inputs.size(); ++i)
+    same.push_back(origins[body.outputs.at(i).value] == body.inputs[i].value);
+  return same;
 }
 
 ValueId Extraction::origin(ValueId id) const {

@@ -14,6 +14,9 @@ std::vector<int> find_producers(const Graph& graph);
 /// Puts nodes after those that they read or wait for, and otherwise keeps their order. Refuses a cycle.
 void sort_nodes(Graph& graph);
 
+/// For each input of a loop's body, whether the output in its place is that input, but for Identity nodes.
+std::vector<bool> handed_on(const Graph& body);
+
 /// Finds the nodes of the bodies of one new node, and what they need from outside.
 class Extraction {
  public:

@@ -1,8 +1,8 @@
 #include "formats/import.h"
 
 #include <algorithm>
-#include <ranges>
 
+#include "formats/extraction.h"
 #include "formats/lowering.h"
 #include "formats/variable_operands.h"
 #include "graph/limits.h"
@@ -270,9 +270,10 @@ ValueIds Import::call(const Graph& body, const ValueIds& arguments) { return low
 ValueIds Import::repeat(const Graph& condition, const Graph& body, const ValueIds& first) {
   require(body.outputs.size() >= first.size() && body.inputs.size() == first.size() && condition.outputs.size() == 1,
           "its condition or body does not fit its {} inputs", first.size());
+  const std::vector<bool> is_handed_on = handed_on(body);
   std::vector<size_t> changing;
   for (size_t i = 0; i < first.size(); ++i) {
-    if (!hands_on(body, i, i)) changing.push_back(i);
+    if (!is_handed_on[i]) changing.push_back(i);
   }
   const auto picked = [&](const ValueIds& all) {
     ValueIds carried;
@@ -291,17 +292,6 @@ ValueIds Import::repeat(const Graph& condition, const Graph& body, const ValueId
   ValueIds results = completed(last);
   results.insert(results.end(), last.begin() + std::ssize(changing), last.end());
   return results;
-}
-
-bool hands_on(const Graph& body, size_t input, size_t output) {
-  ValueId id = body.outputs.at(output).value;
-  for (const Node& node : body.nodes | std::views::reverse) {
-    const auto place = std::ranges::find(node.outputs, id);
-    if (place == node.outputs.end()) continue;
-    if (node.op.name() != "Identity" && node.op.name() != "IdentityN") return false;
-    id = node.input(place - node.outputs.begin());
-  }
-  return id == body.inputs.at(input).value;
 }
 
 ValueId Import::operator[](size_t index) const {

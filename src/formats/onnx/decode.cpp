@@ -83,7 +83,7 @@ class Decoder {
     append_in_order(nodes);
     for (const pb::Port& port : source_.output()) add_output(port);
     declare_results_of_other_domains();
-    for (const pb::Graph::Annotation& annotation : source_.annotation()) annotate(annotation);
+    annotate_ports();
     return std::move(graph_);
   }
 
@@ -262,14 +262,24 @@ class Decoder {
 
   /// ONNX's operators work on stored integers. So only an input that is dequantised at once, or an output that has just
   /// been quantised, can have a quantised type.
-  void annotate(const pb::Graph::Annotation& annotation) {
-    const auto is_named = [&](const Port& port) { return port.name == annotation.tensor(); };
-    if (std::ranges::none_of(graph_.inputs, is_named) && std::ranges::none_of(graph_.outputs, is_named)) return;
-    const ValueId id = find(annotation.tensor());
-    for (const Node& node : graph_.nodes) {
-      if (std::ranges::count(node.inputs, id) > 0 && node.op.name() != "DequantizeLinear") return;
-      if (std::ranges::count(node.outputs, id) > 0 && node.op.name() != "QuantizeLinear") return;
+  void annotate_ports() {
+    if (source_.annotation().empty()) return;
+    std::map<std::string_view, ValueId> ports;
+    for (const auto* side : {&graph_.inputs, &graph_.outputs}) {
+      for (const Port& port : *side) ports.emplace(port.name, port.value);
     }
+    std::set<ValueId> bare;
+    for (const Node& node : graph_.nodes) {
+      if (node.op.name() != "DequantizeLinear") bare.insert(node.inputs.begin(), node.inputs.end());
+      if (node.op.name() != "QuantizeLinear") bare.insert(node.outputs.begin(), node.outputs.end());
+    }
+    for (const pb::Graph::Annotation& annotation : source_.annotation()) {
+      const auto port = ports.find(annotation.tensor());
+      if (port != ports.end() && !bare.contains(port->second)) annotate(port->second, annotation);
+    }
+  }
+
+  void annotate(ValueId id, const pb::Graph::Annotation& annotation) {
     Type type = graph_.type(id);
     for (const pb::Model::Property& parameter : annotation.parameter()) {
       const auto found = ids_.find(parameter.value());

@@ -164,12 +164,13 @@ class Encoder {
     for (size_t id = 0; id < graph.values.size(); ++id) {
       if (graph.values[id].constant) add_initializer(names[id], graph.values[id].constant, target);
     }
+    std::vector<bool> is_output(graph.values.size());
+    for (const Port& port : graph.outputs) is_output[port.value] = true;
     for (const Node& node : graph.nodes) {
       pb::Node& written = *target.add_node();
       put_node(node, names, written);
       for (const ValueId id : node.outputs) {  // nothing can infer the types that operators of other domains give
-        const bool is_port = std::ranges::count(graph.outputs, id, &Port::value) > 0;
-        if (written.domain().empty() || is_port || graph.type(id).dtype == DataType::Unknown) continue;
+        if (written.domain().empty() || is_output[id] || graph.type(id).dtype == DataType::Unknown) continue;
         put_type(names[id], graph.type(id), *target.add_inner());
       }
     }
@@ -224,8 +225,9 @@ class Encoder {
     if (!name.empty() && !is_input) return name;
     const auto [symbol, is_new] = symbols_.emplace(type.dims[axis].code(), "");
     if (!is_new) return symbol->second;
-    if (name.empty() || std::ranges::any_of(symbols_, [&](const auto& entry) { return entry.second == name; })) {
-      for (int i = 0; !size_names_.insert(name = message("size{}", i)).second;) ++i;
+    if (name.empty() || !given_size_names_.insert(name).second) {
+      do name = message("size{}", made_up_size_names_++);
+      while (size_names_.contains(name));
     }
     return symbol->second = name;
   }
@@ -257,8 +259,8 @@ class Encoder {
   std::map<std::string, int> opsets_;
   pb::Graph target_;
   std::vector<std::pair<pb::Tensor, Buffer>> weights_;  ///< All but the elements, and the elements.
-  std::set<std::string> names_, size_names_;
-  size_t clashes_ = 0;
+  std::set<std::string> names_, size_names_, given_size_names_;
+  size_t clashes_ = 0, made_up_size_names_ = 0;
   std::map<int64_t, std::string> symbols_;
 };
 

@@ -20,9 +20,8 @@ class Framer {
     std::set<ValueId> named(inputs.begin(), inputs.end());
     for (size_t i = 0; i < results.size(); ++i) {
       const bool is_own = !graph_.values[results[i]].constant && named.insert(results[i]).second;
-      const bool is_input = std::ranges::any_of(graph_.inputs, [&](const Port& port) {
-        return port.value == results[i] && port.name == source.outputs[i].name;
-      });
+      // The inputs are the first values.
+      const bool is_input = results[i] < std::ssize(inputs) && source.inputs[results[i]].name == source.outputs[i].name;
       graph_.outputs.push_back(
           {source.outputs[i].name, is_own || is_input ? results[i] : add("identity", {results[i]})});
     }

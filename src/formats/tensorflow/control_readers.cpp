@@ -1,6 +1,7 @@
 // Branches and loops, and how lists get through them.
 #include <algorithm>
 
+#include "formats/extraction.h"
 #include "formats/lists.h"
 #include "formats/tensorflow/control.h"
 #include "formats/variables.h"
@@ -112,8 +113,9 @@ class LoopReader {
     require(body_.inputs.size() == first_.size() && body_.outputs.size() == first_.size(),
             "its body does not fit its {} inputs", first_.size());
     const std::vector<int> tested = condition_.use_counts();
+    const std::vector<bool> is_handed_on = handed_on(body_);
     for (size_t i = 0; i < first_.size(); ++i) {
-      if (hands_on(body_, i, i)) continue;
+      if (is_handed_on[i]) continue;
       const bool is_recorded = is_list(i) && tested[condition_.inputs[i].value] == 0 && only_writes(body_, i);
       (is_recorded ? recorded_ : carried_).push_back(i);
     }

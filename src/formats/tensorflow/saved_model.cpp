@@ -12,6 +12,7 @@
 #include "formats/tensorflow/tables.h"
 #include "formats/tensorflow/topology.h"
 #include "formats/tensorflow/variables.h"
+#include "formats/value_finder.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -89,8 +90,10 @@ Names add_readers(pb::GraphDef& file, const TensorInfos& inputs, const TensorInf
 
 std::vector<Port> ports(Graph& graph, const TensorInfos& infos) {
   std::vector<Port> found;
+  ValueFinder tensors(graph, format());
   for (const auto& [key, info] : infos) {
-    const ValueId id = format().find_value(graph, info.name());
+    const std::string_view name = info.name();
+    const ValueId id = tensors.find(name.ends_with(":0") ? name.substr(0, name.size() - 2) : name);
     require(id != kNone, "\"{}\" of the signature is \"{}\", which is no tensor", key, info.name());
     Type& type = graph.values[id].type;
     if (type.dtype == DataType::Unknown) type.dtype = data_type(info.dtype());
@@ -193,7 +196,7 @@ ModelFile read_saved_model(const Buffer& bytes, const std::filesystem::path& fol
   FileReader reader(graph.library());
   reader.functions.inline_calls(graph);
   Restorer variables(saved_variables(graph, restorer), folder);
-  const Graph loading = read_part(reader, graph, initializers(meta));
+  Graph loading = read_part(reader, graph, initializers(meta));
   keep_needed(graph, readers);
 
   model.graph = reader.read(graph);
@@ -206,7 +209,7 @@ ModelFile read_saved_model(const Buffer& bytes, const std::filesystem::path& fol
     assets.supply(part);
   };
   complete(model.graph);
-  add_initializers(model.graph, loading, complete);
+  add_initializers(model.graph, std::move(loading), complete);
   return model;
 }
 

@@ -6,6 +6,7 @@
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/effects.h"
 #include "formats/tensorflow/topology.h"
+#include "graph/ids.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -79,16 +80,26 @@ const Node* resource_behind(const Graph& graph, const std::vector<int>& producer
 }
 
 /// The output of an initialiser: the value of a variable once `effects` have run, or the handle of a table.
-Port result_after(Graph& body, const Node& resource) {
-  if (resource.op.name() != "VarHandleOp") return {resource.name, resource.output()};
+Port result_after(Graph& body, const Node& resource, ValueId handle) {
+  if (resource.op.name() != "VarHandleOp") return {resource.name, handle};
   const Attributes& attributes = resource.op.as<Foreign>()->attributes;
   const auto dtype = attributes.find("dtype");
   require(dtype != attributes.end() && std::holds_alternative<DataType>(dtype->second), "{} has no type",
           resource.place());
   const ValueId value = body.add_value({resource.name, {{std::get<DataType>(dtype->second)}, {}}});
-  body.nodes.push_back(
-      {Foreign{"ReadVariableOp", {*dtype}}, {resource.output()}, {value}, resource.name, body.effects});
+  body.nodes.push_back({Foreign{"ReadVariableOp", {*dtype}}, {handle}, {value}, resource.name, body.effects});
   return {resource.name, value};
+}
+
+/// What `effects` need of a graph, with the resource that they change as its output.
+Graph initializer(const Graph& loading, const std::vector<int>& producers, const Node& resource,
+                  const ValueIds& effects) {
+  Extraction extraction(loading, producers, [](int /*node*/) { return Extraction::Inside; });
+  Graph body = extraction.close(extraction.find(joined({resource.output()}, effects), {}), {});
+  for (const Port& port : std::span(body.outputs).subspan(1)) body.effects.push_back(port.value);
+  body.outputs = {result_after(body, resource, body.outputs[0].value)};
+  body.prune();
+  return body;
 }
 
 void set_body(Node& node, std::string_view attribute, Graph body) {
@@ -103,7 +114,8 @@ std::map<std::string, SavedVariable> saved_variables(const pb::GraphDef& file, c
   return restore.empty() ? std::map<std::string, SavedVariable>() : Loading(file).restored_by(restore);
 }
 
-void add_initializers(Graph& graph, const Graph& loading, const std::function<void(Graph&)>& complete) {
+void add_initializers(Graph& graph, Graph loading, const std::function<void(Graph&)>& complete) {
+  loading.inputs.clear();  // nothing feeds its placeholders
   struct Changes {
     const Node* resource = nullptr;
     ValueIds effects;
@@ -125,11 +137,7 @@ void add_initializers(Graph& graph, const Graph& loading, const std::function<vo
   for (Node& node : graph.nodes) {
     const auto found = is_resource(graph, node) ? changes.find(resource_name(node)) : changes.end();
     if (found == changes.end()) continue;
-    Graph body = loading;
-    body.inputs.clear();
-    body.effects = found->second.effects;
-    body.outputs = {result_after(body, *found->second.resource)};
-    body.prune();
+    Graph body = initializer(loading, producers, *found->second.resource, found->second.effects);
     complete(body);
     set_body(node, kInitializer, std::move(body));
   }

@@ -21,7 +21,7 @@ std::map<std::string, SavedVariable> saved_variables(const pb::GraphDef& file, c
 
 /// Gives each variable and table of `graph` what `loading` does to it, if anything, as its kInitializer.
 /// `complete` gets each such body first.
-void add_initializers(Graph& graph, const Graph& loading, const std::function<void(Graph&)>& complete);
+void add_initializers(Graph& graph, Graph loading, const std::function<void(Graph&)>& complete);
 
 /// Gives each variable what the node "NAME/Assign" assigns to it, as its kStartValue.
 void add_start_values(Graph& graph);
