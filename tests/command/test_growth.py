@@ -75,13 +75,13 @@ def test_quantising_a_wide_concat():
 
 def test_a_stride_moves_up_a_long_chain():
     def maker(g, nodes):
-        x = g.input((1, 1, 4, 4))
+        x = g.op("Conv", g.input((1, 1, 4, 4)), g.constant([[[[3]]]]))
         for _ in range(nodes):
             x = g.op("Neg", x)
         g.output(g.op("Conv", x, g.constant([[[[2]]]]), strides=[2, 2]))
 
     x = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
-    np.testing.assert_array_equal(result_of(made(maker, 10_001), x), -2 * x[..., ::2, ::2])
+    np.testing.assert_array_equal(result_of(made(maker, 10_001), x), -6 * x[..., ::2, ::2])
 
 
 @pytest.mark.parametrize("pairs", [3, 5001])
@@ -119,7 +119,37 @@ def test_a_saved_model_that_initialises_many_variables():
           meta_info_def {{ tags: "serve" }}
           graph_def {{ {" ".join(nodes)} node {{ name: "start" op: "NoOp" {waits} }} }}
           collection_def {{ key: "saved_model_main_op" value {{ node_list {{ value: "start" }} }} }}
-          signature_def {{ key: "serving_default" value {{ outputs {{ key: "y" value {{ name: "sum{count - 1}:0" }} }} }} }}
+          signature_def {{
+            key: "serving_default" value {{ outputs {{ key: "y" value {{ name: "sum{count - 1}:0" }} }} }}
+          }}
         }}""")
     on_small_stack("run", "model", "-o", "results.npz")
     assert np.load("results.npz")["y"] == count / 2
+
+
+@pytest.mark.parametrize(
+    ("target", "name"), [("pb", "GraphDef"), ("savedmodel", "SavedModel"), ("fb", ".fb"), ("air", ".air")]
+)
+def test_weights_past_2_gib_are_refused_before_they_are_copied(target, name):
+    """All its layers have the same bytes of one file, so only copies would take much memory."""
+    model = models.onnx.load(models.heavy(4, Path("model.onnx")), load_external_data=False)
+    draft = models.Draft()
+    x = draft.input((1, models.HEAVY_WIDTH))
+    for _ in range(700):
+        draft.graph.initializer.append(model.graph.initializer[0])
+        draft.graph.initializer[-1].name = weights = draft.name()
+        x = draft.op("MatMul", x, weights)
+    draft.output(x)
+    refusal = nnferry(
+        *["convert", draft.save(Path("model.onnx")), "large", "--to", target],
+        status=3,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (1 << 30,) * 2),
+    )
+    assert name in refusal and "2 GiB" in refusal and not Path("large").exists()
+
+
+def test_many_tensors_by_name():
+    names = [f"t{i}" for i in range(41, 1, -1)]
+    facts = json.loads(nnferry("inspect", made(models.chain, 50), "--json", "--outputs", ",".join(names)))
+    assert [port["name"] for port in facts["outputs"]] == names
+    assert facts["operators"] == {"Neg": 20, "Tanh": 20}

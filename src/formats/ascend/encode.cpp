@@ -5,7 +5,8 @@
 #include "formats/ascend/export.h"
 #include "formats/ascend/messages.h"
 #include "formats/naming.h"
-#include "formats/protobuf.h"
+#include "formats/size_limit.h"
+#include "graph/limits.h"
 
 namespace nnferry::ascend {
 namespace {
@@ -91,6 +92,7 @@ class Encoder {
   explicit Encoder(Graph graph) : graph_(std::move(graph)), target_(*model_.add_graph()) {}
 
   std::string run() {
+    expect_below_2_gib("an .air file", constant_bytes(graph_));
     separate_outputs(graph_);
     name_uniquely(graph_);
     target_.set_name("main");
@@ -100,8 +102,7 @@ class Encoder {
     }
     for (const Node& node : graph_.nodes) add_operator(node);
     for (const Port& port : graph_.outputs) target_.add_output(edge(port.value));
-    if (const size_t size = model_.ByteSizeLong(); size > kLargestMessage)
-      refuse("an .air file cannot be larger than 2 GiB, and this one needs {} bytes", size);
+    expect_below_2_gib("an .air file", model_.ByteSizeLong());
     return model_.SerializeAsString();
   }
 

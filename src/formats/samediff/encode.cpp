@@ -8,6 +8,7 @@
 #include "formats/samediff/arrays.h"
 #include "formats/samediff/export.h"
 #include "formats/samediff/numbering.h"
+#include "formats/size_limit.h"
 
 namespace nnferry::samediff {
 namespace {
@@ -44,7 +45,7 @@ class Encoder {
   static size_t size_bound(const Graph& graph) {
     size_t size = 1024;
     for (const Value& value : graph.values) size += 1024 + 4 * value.name.size() + value.constant.buffer().size();
-    if (size >= FLATBUFFERS_MAX_BUFFER_SIZE) refuse("an .fb file cannot be larger than 2 GiB");
+    expect_below_2_gib("an .fb file", size);
     return size;
   }
 

@@ -4,6 +4,7 @@
 #include <google/protobuf/text_format.h>
 
 #include "formats/protobuf.h"
+#include "formats/size_limit.h"
 #include "graph/message.h"
 
 namespace nnferry::tensorflow {
@@ -62,14 +63,11 @@ pb::SavedModel parse_saved_model(std::string_view bytes) {
 }
 
 std::string serialize(const protobuf::Message& file, bool as_text) {
-  const auto expect_fits = [](size_t size) {
-    if (size > kLargestMessage) refuse("a GraphDef cannot be larger than 2 GiB, and this one needs {} bytes", size);
-  };
-  expect_fits(file.ByteSizeLong());
+  expect_below_2_gib("a GraphDef", file.ByteSizeLong());
   if (!as_text) return file.SerializeAsString();
   std::string text;
   require(protobuf::TextFormat::PrintToString(file, &text), "the GraphDef is too large to be written as text");
-  expect_fits(text.size());
+  expect_below_2_gib("a GraphDef", text.size());
   return text;
 }
 

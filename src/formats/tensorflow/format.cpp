@@ -1,5 +1,6 @@
 #include "formats/tensorflow/format.h"
 
+#include "formats/size_limit.h"
 #include "formats/tensorflow/codec.h"
 #include "formats/tensorflow/encode.h"
 #include "formats/tensorflow/export.h"
@@ -8,6 +9,7 @@
 #include "formats/tensorflow/saved_model.h"
 #include "formats/tensorflow/tables.h"
 #include "formats/tensorflow/variables.h"
+#include "graph/limits.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -60,6 +62,7 @@ class GraphDefFormat final : public TensorFlowFormat {
 
   void write(ModelFile file, const Sink& sink) const override {
     Graph graph = Export::run(std::move(file.graph));
+    expect_below_2_gib("a GraphDef", constant_bytes(graph));
     pb::GraphDef written;
     encode(graph, written);
     sink(serialize(written, writes_text_));

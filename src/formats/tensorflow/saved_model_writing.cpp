@@ -3,10 +3,12 @@
 #include <set>
 
 #include "formats/protobuf.h"
+#include "formats/size_limit.h"
 #include "formats/tensorflow/codec.h"
 #include "formats/tensorflow/encode.h"
 #include "formats/tensorflow/export.h"
 #include "formats/tensorflow/saved_model.h"
+#include "graph/limits.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -97,6 +99,7 @@ std::vector<std::string> signature_keys(const std::vector<Port>& ports) {
 
 std::string saved_model_bytes(Graph core, const std::string& signature) {
   Graph graph = Export::run(std::move(core));
+  expect_below_2_gib("a SavedModel with its weights in the graph", constant_bytes(graph));
   ValueId main_op = kNone;
   const std::vector<Variable> variables = hold_state(graph, main_op);
   const std::vector<std::string> input_keys = signature_keys(graph.inputs), output_keys = signature_keys(graph.outputs);
