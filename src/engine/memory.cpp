@@ -1,6 +1,7 @@
 #include "engine/memory.h"
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "engine/selection.h"
@@ -12,35 +13,54 @@ namespace {
 /// Hands out ranges of a block that grows on demand. The lowest fit keeps the memory in use small, and so in cache.
 class FreeList {
  public:
+  FreeList() { add(0, kMaxCount); }
+
   int64_t take(int64_t bytes) {
-    for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
-      const auto [begin, end] = *gap;
-      if (end - begin < bytes) continue;
-      gaps_.erase(gap);
-      if (begin + bytes < end) gaps_[begin + bytes] = end;
-      high_water_ = std::max(high_water_, begin + bytes);
-      return begin;
-    }
-    fail("the model needs more memory than can be addressed");
+    const auto [begin, end] = remove(gap_for(bytes));
+    if (begin + bytes < end) add(begin + bytes, end);
+    high_water_ = std::max(high_water_, begin + bytes);
+    return begin;
   }
 
   void give_back(int64_t begin, int64_t bytes) {
-    auto gap = gaps_.emplace(begin, begin + bytes).first;
-    if (gap != gaps_.begin() && std::prev(gap)->second == begin) merge_with_next(--gap);
-    merge_with_next(gap);
+    int64_t end = begin + bytes;
+    if (const auto next = gaps_.find(end); next != gaps_.end()) end = remove(next).second;
+    const auto above = gaps_.lower_bound(begin);
+    if (above != gaps_.begin() && std::prev(above)->second == begin) begin = remove(std::prev(above)).first;
+    add(begin, end);
   }
 
   int64_t high_water() const { return high_water_; }
 
  private:
-  void merge_with_next(std::map<int64_t, int64_t>::iterator gap) {
-    const auto next = std::next(gap);
-    if (next == gaps_.end() || next->first != gap->second) return;
-    gap->second = next->second;
-    gaps_.erase(next);
+  using Gaps = std::map<int64_t, int64_t>;  ///< From where each begins to where it ends.
+
+  /// Among very many gaps the tightest will do, which needs no search.
+  Gaps::iterator gap_for(int64_t bytes) {
+    constexpr int kMostTried = 64;
+    auto gap = gaps_.begin();
+    for (int tried = 0; tried < kMostTried && gap != gaps_.end(); ++tried, ++gap) {
+      if (gap->second - gap->first >= bytes) return gap;
+    }
+    const auto tightest = by_size_.lower_bound({bytes, 0});
+    require(tightest != by_size_.end(), "the model needs more memory than can be addressed");
+    return gaps_.find(tightest->second);
   }
 
-  std::map<int64_t, int64_t> gaps_{{0, kMaxCount}};
+  void add(int64_t begin, int64_t end) {
+    gaps_.emplace(begin, end);
+    by_size_.emplace(end - begin, begin);
+  }
+
+  std::pair<int64_t, int64_t> remove(Gaps::iterator gap) {
+    const auto [begin, end] = *gap;
+    by_size_.erase({end - begin, begin});
+    gaps_.erase(gap);
+    return {begin, end};
+  }
+
+  Gaps gaps_;
+  std::set<std::pair<int64_t, int64_t>> by_size_;  ///< With where each begins.
   int64_t high_water_ = 0;
 };
 

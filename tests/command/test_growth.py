@@ -1,5 +1,5 @@
 """Large graphs, on the small stack of a web server's thread. The sizes are such that work which grows with their square
-would pass the command's timeout many times over."""
+would pass the command's timeout."""
 
 import json
 import resource
@@ -61,7 +61,7 @@ def test_many_open_sizes_without_names_get_names_of_their_own():
 
 def test_a_loop_that_carries_many_values():
     x = np.float32([[1, 2, 3, 4]])
-    np.testing.assert_array_equal(result_of(made(models.carried, 40_000), x), np.tile(3 * x, (40_000, 1)))
+    np.testing.assert_array_equal(result_of(made(models.carried, 70_000), x), np.tile(3 * x, (70_000, 1)))
 
 
 def test_concats_within_concats():
@@ -153,3 +153,17 @@ def test_many_tensors_by_name():
     facts = json.loads(nnferry("inspect", made(models.chain, 50), "--json", "--outputs", ",".join(names)))
     assert [port["name"] for port in facts["outputs"]] == names
     assert facts["operators"] == {"Neg": 20, "Tanh": 20}
+
+
+def test_large_tensors_among_many_small_gaps():
+    def maker(g, count):
+        x = g.input()
+        pairs = [(g.op("Mul", x, g.constant(i + 2)), g.op("Sub", x, g.constant(i + 2))) for i in range(count)]
+        highest = g.op("Max", *(freed for _, freed in pairs))
+        wide = [g.op("Add", highest, g.constant(np.full((8 + i % 3 * 8, 1), i))) for i in range(count)]
+        kept = g.op("Sum", *(kept for kept, _ in pairs))
+        g.output(g.op("Concat", g.op("Neg", kept), *(g.op("ReduceMax", y, axes=[0]) for y in wide), axis=0))
+
+    x = np.float32([[1, 2, 3, 4]])
+    expected = np.concatenate([-x * np.arange(2, 502).sum(), x - 2 + np.arange(500)[:, None]])
+    np.testing.assert_array_equal(result_of(made(maker, 500), x), expected)

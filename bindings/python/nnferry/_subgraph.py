@@ -37,6 +37,7 @@ class Subgraph:
         self._model, self._threads, self._rounding = model, threads, rounding
         self._names = dict(zip(self.inputs, model._native.input_names(), strict=True))
         self._output_names = [port["name"] for port in model.outputs]
+        self._output_places = {index: place for place, index in enumerate(self.outputs)}
         self._shapes = {index: tuple(self.tensors[index]["shape"]) for index in self.inputs}
         self._session: Session | None = None
         self._forced: dict[str, tuple[int, ...]] = {}
@@ -102,7 +103,7 @@ class Subgraph:
         if not self.is_allocated:
             raise ValueError(f"tensor {index} has no memory yet; call allocate_tensors()")
         if index not in self._values:
-            self._values[index] = self._zeros(index) if index in self.outputs else self._inner(index)
+            self._values[index] = self._zeros(index) if index in self._output_places else self._inner(index)
         return self._values[index]
 
     def copy(self, index: int) -> Array:
@@ -153,11 +154,11 @@ class Subgraph:
         stored: list[int] = self.tensors[index]["shape"]
         if index in self._shapes:
             return self._shapes[index]
-        if index not in self.outputs or not self.is_allocated:
+        if index not in self._output_places or not self.is_allocated:
             return stored
         if index in self._values:
             return self._values[index].shape
-        inferred = self._inferred_outputs[self.outputs.index(index)]["shape"]
+        inferred = self._inferred_outputs[self._output_places[index]]["shape"]
         return stored if inferred is None or None in inferred else inferred
 
     def _zeros(self, index: int) -> Array:

@@ -202,6 +202,7 @@ class InferenceSession:
         self._inputs = {port["name"]: port for port in model.inputs}
         self._outputs = model.outputs
         self._output_names = [port["name"] for port in self._outputs]
+        self._known_outputs = set(self._output_names)
 
     def get_inputs(self) -> list[NodeArg]:
         return [self._argument(port) for port in self._inputs.values()]
@@ -255,7 +256,7 @@ class InferenceSession:
         """The named outputs in that order, or with None all of them."""
         if missing := [name for name in self._inputs if name not in input_feed]:
             raise ValueError(f"the inputs {missing} are missing from the feed, which has {list(input_feed)}")
-        if unknown := [name for name in output_names or () if name not in self._output_names]:
+        if unknown := [name for name in output_names or () if name not in self._known_outputs]:
             raise Error(f"there are no outputs {unknown}; the model has {self._output_names}")
         results = self._session.run({name: self._checked(name, value) for name, value in input_feed.items()})
         return [_with_str(results[name]) for name in output_names or self._output_names]
