@@ -10,6 +10,7 @@ from bench import (
     conversion,
     converters,
     corpus,
+    growth,
     inference,
     interfaces,
     memory,
@@ -70,6 +71,9 @@ def main() -> None:
     job.add_argument("--memory", action="store_true", help="measure peak memory beside each format's own runtime")
     job.add_argument("--quantize", action="store_true", help="race int8 quantisation of .pb files against TensorFlow's")
     job.add_argument("--c-api", action="store_true", help="race libtensorflow against TensorFlow's own")
+    job.add_argument(
+        "--growth", action="store_true", help="measure each command and binding at one and ten times a size"
+    )
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the other converters' files and times there, and reuse them"
     )
@@ -87,12 +91,18 @@ def main() -> None:
         or options.c_api
         or options.quantize
         or options.memory
+        or options.growth
     ):
         parser.error("--threads and --chart are for races against other runtimes")
     if options.picture and not options.picture.is_file():
         parser.error(f"--picture: {options.picture} is no file")
     if options.chart and not (options.chart.suffix in (".svg", ".png") and options.chart.parent.is_dir()):
         parser.error("--chart: expected a .svg or .png file in a folder that exists")
+
+    if options.growth:
+        if options.models:
+            parser.error("--growth makes its own models")
+        sys.exit(0 if growth.measure_all(options.only) else 1)
 
     rules = Rules(options.threads or 1, options.rounds, options.picture)
     try:
