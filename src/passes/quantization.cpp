@@ -53,7 +53,7 @@ Graph with_scaled_inputs(Graph graph) {
   return graph;
 }
 
-ValueId unfold_quantization(Rewriter& r, const Node& node) {
+Rewritten unfold_quantization(Rewriter& r, const Node& node) {
   const Encoding real{DataType::Float32};
   const Type& result = r.type(node.output());
   if (node.op.is<Reinterpret>() || !node.op.bodies().empty()) return kNone;
@@ -66,7 +66,10 @@ ValueId unfold_quantization(Rewriter& r, const Node& node) {
   for (ValueId& id : inputs) {
     if (id != kNone && r.type(id).quantized()) id = cast(r, id, real);
   }
-  return inputs != node.inputs || result.quantized() ? cast(r, r.add(node.op, inputs), result) : kNone;
+  if (inputs == node.inputs && !result.quantized()) return kNone;
+  ValueIds results = r.add_all(node.op, inputs);
+  for (size_t i = 0; i < results.size(); ++i) results[i] = cast(r, results[i], r.type(node.outputs[i]));
+  return results;
 }
 
 ValueId expand_scaling(Rewriter& r, const Node& node) {

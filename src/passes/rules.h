@@ -47,7 +47,7 @@ ValueId expand_activation(Rewriter& r, const Node& node);
 /// HardSwish and both Gelus, as the input times a gate.
 ValueId expand_gate(Rewriter& r, const Node& node);
 /// An op on quantised values as the same op in float32, between Casts that dequantise and quantise.
-ValueId unfold_quantization(Rewriter& r, const Node& node);
+Rewritten unfold_quantization(Rewriter& r, const Node& node);
 /// The Casts that `unfold_quantization` leaves, as arithmetic on bare integers next to a Reinterpret.
 ValueId expand_scaling(Rewriter& r, const Node& node);
 /// Of two Reinterprets in a row, only the second counts.

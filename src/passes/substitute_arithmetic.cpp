@@ -144,7 +144,7 @@ ValueId convert_by_arithmetic(Rewriter& r, const Node& node) {
     // Only from an integer does a cast wrap around.
     return is_float(to.dtype) || to.quantized() ? cast(r, real, to) : cast(r, cast(r, real, kInt32), to);
   }
-  if (from.quantized() && to.quantized()) return unfold_quantization(r, node);
+  if (from.quantized() && to.quantized()) return cast(r, cast(r, x, kFloat), to);
   const bool is_unit = from.quantized() && from.quantization == Quantization{{1}, {0}};
   return (from == kFloat || to == kFloat) && !is_unit ? expand_scaling(r, node) : kNone;
 }

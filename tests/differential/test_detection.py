@@ -125,6 +125,14 @@ def test_single_shot_detector(rng, kind, changes):
     assert inspect("converted.tflite")["operators"] == {"CUSTOM:TFLite_Detection_PostProcess": 1}
 
 
+def test_a_quantised_operator_with_several_results(rng):
+    m = Model(rng, "uint8")
+    x = m.input([2, 9])
+    m.op("TOPK_V2", [x, m.ints(4)], scale=m.scale_of(x), count=2)
+    m.graph.tensors[-1].type, m.graph.tensors[-1].quantization = m.graph.tensors[1].type, None
+    assert check_as_onnx(m.write(), [(m.feeds, run_litert(m.write(), m.feeds))])
+
+
 def test_detector_with_several_classes_per_box(rng):
     m = detector(Model(rng), max_classes_per_detection=2)
     check_everywhere(m.write(), m.feeds, run_litert(m.write(), m.feeds))

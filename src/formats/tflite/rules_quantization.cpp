@@ -100,7 +100,7 @@ ValueId unfold_without_kernel(Rewriter& r, const Node& node) {
   if (const ValueId bias = node.op.is<Conv>() ? node.input(Conv::kBias) : kNone; r.is_constant(bias)) {
     unfolded.inputs[Conv::kBias] = r.constant(r[bias].constant.converted(Dtype::Float32));
   }
-  return unfold_quantization(r, unfolded);
+  return unfold_quantization(r, unfolded).values[0];
 }
 
 }  // namespace nnferry::tflite
