@@ -104,7 +104,7 @@ DataType data_type(int64_t code) {
 DType type_code(DataType dtype) { return written_type(dtype).code; }
 
 Tensor decode_array(const FlatArray& array) {
-  const Shape info = items(array.shape());
+  const Shape info = items_of(array.shape());
   const int64_t rank = std::ssize(info) / 2 - 2;
   require(rank >= 0 && rank <= limit(Limit::Rank) && info[0] == rank, "the description of its array is damaged");
   const Shape shape(info.begin() + 1, info.begin() + 1 + rank);

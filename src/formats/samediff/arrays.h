@@ -3,6 +3,7 @@
 
 #include <nnferry/samediff/array_generated.h>
 
+#include "formats/flat_vector.h"
 #include "graph/type.h"
 
 namespace nnferry::samediff {
@@ -14,13 +15,5 @@ nd4j::graph::DType type_code(DataType dtype);
 
 Tensor decode_array(const nd4j::graph::FlatArray& array);
 flatbuffers::Offset<nd4j::graph::FlatArray> encode_array(flatbuffers::FlatBufferBuilder& out, const Tensor& tensor);
-
-/// A vector that the file leaves out is an empty one.
-template <class T>
-auto items(const flatbuffers::Vector<T>* vector) {
-  std::vector<typename flatbuffers::Vector<T>::return_type> all;
-  for (flatbuffers::uoffset_t i = 0; vector != nullptr && i < vector->size(); ++i) all.push_back(vector->Get(i));
-  return all;
-}
 
 }  // namespace nnferry::samediff

@@ -30,7 +30,7 @@ const fb::Graph& verified(std::string_view bytes) {
   const fb::Graph& root = *fb::GetGraph(bytes.data());
   const auto has_kind = [](const FlatVariable* variable) { return variable->variabletype() != 0; };
   if (!flatbuffers::GetRoot<flatbuffers::Table>(bytes.data())->CheckField(fb::Graph::VT_PLACEHOLDERS) &&
-      (!is_whole || std::ranges::none_of(items(root.variables()), has_kind))) {
+      (!is_whole || std::ranges::none_of(items_of(root.variables()), has_kind))) {
     refuse("it is a SameDiff graph in a layout of 2018, which ND4J itself no longer reads; save or import it anew");
   }
   require(is_whole, "the SameDiff graph is damaged or cut short; download or save it again");
@@ -39,16 +39,16 @@ const fb::Graph& verified(std::string_view bytes) {
 
 template <class T>
 Ints integers(const flatbuffers::Vector<T>* vector) {
-  const auto all = items(vector);
+  const auto all = items_of(vector);
   return {all.begin(), all.end()};
 }
 
 /// Properties are a dump of Java's fields. Of nearly all, the arguments say the same, and kernels see only those.
 void add_properties(const fb::Node& node, Attributes& attributes) {
-  for (const fb::Property* property : items(node.properties())) {
+  for (const fb::Property* property : items_of(node.properties())) {
     const std::string name = GetString(property->name());
-    const auto flags = items(property->bools());
-    const auto texts = items(property->strings());
+    const auto flags = items_of(property->bools());
+    const auto texts = items_of(property->strings());
     if ((name == kKeepDims || name == kBiasCorrected || name == kIsEmptyReduce) && flags.size() == 1)
       attributes[name] = flags[0] != 0;
     if (name == kFrameName && texts.size() == 1) attributes[name] = texts[0]->str();
@@ -59,7 +59,7 @@ Foreign op_of(const fb::Node& node) {
   const std::string stated = GetString(node.operator_name());
   Foreign op{name_of({node.family(), node.number()}, stated),
              {{kIntegers, integers(node.integers())},
-              {kReals, Tensor::of(items(node.reals()))},
+              {kReals, Tensor::of(items_of(node.reals()))},
               {kFlags, integers(node.flags())}}};
   if (op.operator_name.empty()) {
     op.operator_name = stated.empty() ? message("{}:{}", int{node.family()}, node.number()) : stated;
@@ -127,16 +127,16 @@ class Decoder {
   Decoder(const fb::Graph& root, size_t file_size) : root_(root), bytes_left_(static_cast<int64_t>(file_size)) {}
 
   ModelFile run() && {
-    for (const FlatVariable* variable : items(root_.variables())) {
+    for (const FlatVariable* variable : items_of(root_.variables())) {
       at_place(message("variable \"{}\"", GetString(variable->name())), [&] { add_variable(*variable); });
     }
     file_.operator_counts.emplace();
-    for (const fb::Node* node : items(root_.nodes())) {
+    for (const fb::Node* node : items_of(root_.nodes())) {
       at_place(message("node \"{}\"", GetString(node->name())), [&] { add_node(*node); });
     }
     add_waits();
     sort_around_loops(graph_);
-    for (const nd4j::graph::IntPair* id : items(root_.outputs())) {
+    for (const nd4j::graph::IntPair* id : items_of(root_.outputs())) {
       graph_.outputs.push_back({graph_.values[value_of(*id)].name, value_of(*id)});
     }
     if (graph_.outputs.empty()) graph_.outputs = loose_ends(graph_);
@@ -170,7 +170,7 @@ class Decoder {
     if (variable.ndarray() != nullptr && kind != nd4j::graph::VarType_ARRAY)
       value = Value::of(stored(*variable.ndarray()));
     if (kind == nd4j::graph::VarType_PLACEHOLDER && (variable.shape() != nullptr || value.constant)) {
-      Shape shape = items(variable.shape());
+      Shape shape = items_of(variable.shape());
       if (shape.empty()) shape.resize(value.type.rank(), kOpen);
       for (int64_t& size : shape) size = std::max(size, kOpen);
       value.type = {value.type.encoding(), to_dims(shape)};
@@ -187,7 +187,7 @@ class Decoder {
 
   void add_node(const fb::Node& stored) {
     Node node{op_of(stored), {}, {}, GetString(stored.name())};
-    for (const nd4j::graph::IntPair* id : items(stored.inputs())) node.inputs.push_back(value_of(*id));
+    for (const nd4j::graph::IntPair* id : items_of(stored.inputs())) node.inputs.push_back(value_of(*id));
     for (int32_t k = 0; by_id_.contains({stored.id(), k}); ++k) node.outputs.push_back(by_id_[{stored.id(), k}]);
     require(!node.outputs.empty(), "no variable is its output");
     require(node_ids_.insert(stored.id()).second, "another has the same id");
@@ -201,7 +201,7 @@ class Decoder {
 
   /// Files name nodes and variables alike in these lists.
   void wait_for(const Names* names, Node& node) const {
-    for (const flatbuffers::String* name : items(names)) {
+    for (const flatbuffers::String* name : items_of(names)) {
       const auto& known = results_by_node_.contains(name->str()) ? results_by_node_ : by_name_;
       const auto found = known.find(name->str());
       require(found != known.end(), "\"{}\" waits for \"{}\", which the file lacks", node.name, name->str());
@@ -211,14 +211,14 @@ class Decoder {
 
   /// A constant that waits, as those in branches do, gets a node that does the waiting.
   void add_waits() {
-    for (size_t i = 0; const fb::Node* stored : items(root_.nodes())) {
+    for (size_t i = 0; const fb::Node* stored : items_of(root_.nodes())) {
       wait_for(stored->after(), graph_.nodes[i]);
       wait_for(stored->after_variables(), graph_.nodes[i++]);
     }
     const std::vector<int> producers = find_producers(graph_);
     for (ValueId id = 0; id < std::ssize(producers); ++id) {
       const FlatVariable& variable = *root_.variables()->Get(id);
-      if (items(variable.controlDeps()).empty()) continue;
+      if (items_of(variable.controlDeps()).empty()) continue;
       if (producers[id] != kNone) wait_for(variable.controlDeps(), graph_.nodes[producers[id]]);
       Value& value = graph_.values[id];
       if (!value.constant || variable.variabletype() == nd4j::graph::VarType_PLACEHOLDER) continue;
@@ -232,9 +232,9 @@ class Decoder {
     Facts kinds;
     for (const auto& [kind, count] : kinds_) kinds.push_back({nd4j::graph::EnumNameVarType(kind), count});
     FactList losses;
-    for (const flatbuffers::String* name : items(root_.losses())) losses.emplace_back(name->str());
+    for (const flatbuffers::String* name : items_of(root_.losses())) losses.emplace_back(name->str());
     const std::string training = GetString(root_.training_configuration());
-    const size_t states = items(root_.updater_state()).size();
+    const size_t states = items_of(root_.updater_state()).size();
     file_.facts = {{"variables", kinds}, {"training_configuration", !training.empty()}, {"updater_states", states}};
     if (!losses.empty()) file_.facts.push_back({"losses", losses});
     // So that a conversion tells when it leaves these out.

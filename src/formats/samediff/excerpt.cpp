@@ -22,7 +22,7 @@ class Excerpt {
     for (const Value& value : kept.values) values_.insert(value.name);
     for (const Node& node : kept.nodes) nodes_.insert(node.name);
     for (const Port& port : kept.inputs) inputs_.emplace(port.name, kept.type(port.value));
-    for (const flat::FlatVariable* variable : items(root.variables())) by_name_[variable->name()->str()] = variable;
+    for (const flat::FlatVariable* variable : items_of(root.variables())) by_name_[variable->name()->str()] = variable;
   }
 
   void write(const Sink& sink) {
@@ -36,13 +36,13 @@ class Excerpt {
       variables.push_back(copy(found->second));
     }
     std::vector<Offset<fb::Node>> nodes;
-    for (const fb::Node* node : items(root_.nodes())) {
+    for (const fb::Node* node : items_of(root_.nodes())) {
       if (nodes_.contains(GetString(node->name()))) nodes.push_back(copy(node));
     }
     std::vector<Offset<flat::IntPair>> outputs;
     for (const Port& port : kept_.outputs) outputs.push_back(copy(by_name_.at(port.name)->id()));
     std::vector<Offset<fb::UpdaterState>> states;
-    for (const fb::UpdaterState* state : items(root_.updater_state())) {
+    for (const fb::UpdaterState* state : items_of(root_.updater_state())) {
       if (values_.contains(GetString(state->variable())))
         states.push_back(
             fb::CreateUpdaterState(out_, copy(state->variable()), copy(state->keys()), copy(state->values())));
@@ -63,7 +63,7 @@ class Excerpt {
   Offset<Vector<T>> copy(const Vector<T>* list) {
     if (list == nullptr) return 0;
     if constexpr (std::is_arithmetic_v<T>) {
-      return out_.CreateVector(list->data(), list->size());
+      return out_.CreateVector(items_of(list));
     } else {
       std::vector<T> copies;
       for (const auto* item : *list) copies.push_back(copy(item));
@@ -73,7 +73,7 @@ class Excerpt {
 
   Offset<Vector<Offset<String>>> still_there(const Vector<Offset<String>>* names) {
     std::vector<Offset<String>> copies;
-    for (const String* name : items(names)) {
+    for (const String* name : items_of(names)) {
       if (values_.contains(name->str()) || nodes_.contains(name->str())) copies.push_back(copy(name));
     }
     return names == nullptr ? 0 : out_.CreateVector(copies);
@@ -109,7 +109,7 @@ class Excerpt {
 
   Offset<fb::Node> copy(const fb::Node* it) {
     std::vector<int32_t> outputs;
-    for (const String* name : items(it->output_names())) {
+    for (const String* name : items_of(it->output_names())) {
       if (inputs_.contains(name->str()))
         refuse("\"{}\" cannot be an input while its node is still needed", name->str());
       outputs.push_back(positions_[name->str()]);

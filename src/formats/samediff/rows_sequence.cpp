@@ -30,7 +30,7 @@ ValueIds lstm_operands(Call& n, std::optional<int64_t> side) {
   using enum Recurrent::Operand;
   size_t next = 1;
   const auto own = [&](ValueId id) { return side ? squeeze(n.b, slice_axis(n.b, id, 0, *side, *side + 1), {0}) : id; };
-  ValueIds operands(kOperandCount, kNone);
+  ValueIds operands(size_t{kOperandCount}, kNone);
   for (const int weights : {kWeights, kRecurrentWeights}) operands[weights] = transpose(n.b, own(n[next++]), {1, 0});
   for (size_t flag = 0; const int optional : {kBias, kLengths, kHidden, kCell, kPeepholes}) {
     if (n.flag(flag++))

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "formats/flat_vector.h"
 #include "formats/tflite/table.h"
 
 namespace nnferry::tflite {
@@ -31,7 +32,7 @@ class Source {
   template <class T, class Item = typename flatbuffers::Vector<T>::return_type>
   std::vector<Item> items(const flatbuffers::Vector<T>* list) {
     spend(flatbuffers::VectorLength(list));
-    return list != nullptr ? std::vector<Item>(list->begin(), list->end()) : std::vector<Item>();
+    return items_of(list);
   }
   std::string text(const flatbuffers::String* string);
   /// Bytes are in a list of the flatbuffer or, given an offset, behind it.

@@ -120,7 +120,10 @@ class Part {
   template <class D, class T>
   HWY_NOINLINE static hn::Vec<D> load_some(D d, const T* from, int64_t count) {
     T lanes[kLanes] = {};
-    NNFERRY_UNROLL for (int i = 0; i < kLanes - 1; ++i) lanes[i] = i < count ? from[i] : T{};
+    NNFERRY_UNROLL for (int i = 0; i < kLanes - 1; ++i) {
+      // Groups of four bytes are loaded as floats, wherever they start.
+      if (i < count) __builtin_memcpy(&lanes[i], reinterpret_cast<const char*>(from) + i * sizeof(T), sizeof(T));
+    }
     return hn::LoadU(d, lanes);
   }
   template <class V, class D, class T>
