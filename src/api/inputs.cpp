@@ -9,6 +9,7 @@
 #include "data/npy.h"
 #include "data/picture.h"
 #include "data/sound.h"
+#include "graph/limits.h"
 #include "graph/wav.h"
 #include "nnferry/data.h"
 
@@ -83,15 +84,13 @@ void fill_from(InputSlots& slots, const Model& model, const Source& source, cons
 }
 
 Shape made_up_shape(const TensorInfo& input, const InputRecipe& recipe) {
-  constexpr int64_t kMostElements = int64_t{1} << 27;
   require(input.shape.has_value(), "the input {} cannot be made up; give an INPUT, or --shape {}=1x224x224x3", input,
           input.name);
   Shape shape = *input.shape;
   for (int64_t& size : shape) {
     if (size == kOpen) size = &size == shape.data() ? recipe.batch : recipe.other;
   }
-  require(element_count(shape) <= kMostElements, "the input {} is past the limit of {} made-up elements; give an INPUT",
-          input, kMostElements);
+
   return shape;
 }
 
@@ -108,10 +107,8 @@ std::pair<float, float> made_up_range(const TensorInfo& input, bool positive) {
 
 /// Half of them are one word, and the others a few.
 Tensor made_up_text(const Shape& shape, const InputRecipe& recipe, std::mt19937& random) {
-  constexpr int64_t kMostStrings = 1 << 20;
   constexpr std::array kWords{"the", "Quick", "fox,", "JUMPS", "over", "a", "dog.", "42", "f(x)", "café"};
-  require(element_count(shape) <= kMostStrings, "{} is past the limit of {} made-up strings; give an INPUT", shape,
-          kMostStrings);
+
   const auto word = [&]() -> std::string {
     const bool is_known = !recipe.words.empty() && random() % 4 != 0;
     return is_known ? recipe.words[random() % recipe.words.size()] : kWords[random() % kWords.size()];
@@ -165,13 +162,18 @@ std::vector<Tensor> make_up_inputs(const std::vector<TensorInfo>& inputs, const 
   // The standard fixes the generator's sequence, but not that of its distributions.
   std::mt19937 random;
   std::vector<Tensor> tensors;
+  int64_t room = limit(Limit::Memory);
   for (const TensorInfo& input : inputs) {
+    constexpr int64_t kPerString = 128, kPerNumber = 8;
+    const Shape shape = made_up_shape(input, recipe);
+    room -= checked_product(element_count(shape), input.dtype == DataType::String ? kPerString : kPerNumber);
+    if (room < 0) fail("give an INPUT for {}: making it up is {}", input, past(Limit::Memory));
     if (input.dtype == DataType::String) {
-      tensors.push_back(made_up_text(made_up_shape(input, recipe), recipe, random));
+      tensors.push_back(made_up_text(shape, recipe, random));
       continue;
     }
     const auto [low, high] = made_up_range(input, recipe.positive);
-    const Tensor numbers(DataType::Float32, made_up_shape(input, recipe));
+    const Tensor numbers(DataType::Float32, shape);
     const bool whole = !is_float(input.dtype);
     for (float& number : numbers.values<float>()) {
       const double value = low + (high - low) * (static_cast<double>(random()) * 0x1p-32);

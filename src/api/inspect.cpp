@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "api/model_impl.h"
-#include "nnferry/operators.h"
 
 namespace nnferry {
 namespace {
@@ -67,12 +66,10 @@ Facts describe(const Model& model) {
 }
 
 std::vector<std::string> unsupported_operators(const Model& model) {
-  std::map<std::string, int> counts = model.operator_counts();
-  for (const OperatorInfo& known : supported_operators()) {
-    if (known.read && known.format == model.format()) counts.erase(known.name);
-  }
   std::vector<std::string> names;
-  for (const auto& [name, count] : counts) names.push_back(name);
+  for (const auto& [name, count] : model.impl().operator_counts) {
+    if (model.impl().format->reader(name) == nullptr) names.push_back(name);
+  }
   return names;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "api/batch.h"
 #include "api/cut.h"
@@ -13,6 +14,7 @@
 #include "formats/samediff/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/saved_model.h"
+#include "graph/allowance.h"
 #include "graph/limits.h"
 #include "nnferry/host.h"
 #include "passes/quantization.h"
@@ -50,6 +52,14 @@ void check_input(const TensorInfo& input, const Tensor& tensor) {
           input, tensor.shape(), input.name);
 }
 
+int64_t size_of_files(const std::vector<std::filesystem::path>& paths) {
+  int64_t bytes = 0;
+  for (std::error_code absent; const std::filesystem::path& path : std::set(paths.begin(), paths.end())) {
+    if (const auto size = file_size(path, absent); !absent) bytes += static_cast<int64_t>(size);
+  }
+  return bytes;
+}
+
 /// Leaves the state of a core graph to its user.
 void expose(Graph& core) {
   const std::vector<Tensor> state = std::exchange(core.state, {});
@@ -78,6 +88,8 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
     }
     const FileWatch watch([&](const std::filesystem::path& part) { parts.push_back(part); });
     file = format->read_in(folder, bytes, options.signature);
+    stored_bytes = static_cast<int64_t>(bytes.size()) + size_of_files(parts);
+    const Allowance allowance(stored_bytes);
     if (std::ssize(file.graph.nodes) > limit(Limit::Nodes))
       fail("its {} nodes are {}", file.graph.nodes.size(), past(Limit::Nodes));
     require(file.obstacle.empty() || (options.inputs.empty() && options.outputs.empty() && options.shapes.empty()),
@@ -117,6 +129,7 @@ Model::Impl::Impl(const Impl& source, Derivation derivation)
       operator_counts(source.operator_counts),
       guesses(source.guesses),
       parts(source.parts),
+      stored_bytes(source.stored_bytes),
       derivation_(std::move(derivation)) {
   const Graph core = lowered();
   file.graph = {};
@@ -152,6 +165,7 @@ void Model::Impl::describe_inputs() {
 
 const std::vector<TensorInfo>& Model::Impl::outputs() const {
   std::call_once(outputs_inferred_, [&] {
+    const Allowance allowance(stored_bytes);
     const std::vector<Type> types = at_place(place, [&] { return infer_types(file.graph, *format); });
     for (const Port& port : file.graph.outputs) outputs_.push_back(describe(port, types[port.value]));
   });
@@ -179,6 +193,7 @@ void Model::Impl::expose_state() {
 
 Graph Model::Impl::lowered(const Graph& foreign, Builder::Weights weights, Assertions assertions) const {
   if (!file.obstacle.empty()) refuse("{}", file.obstacle);
+  const Allowance allowance(stored_bytes);
   if (exposed_inputs_ == 0) return lower(foreign, *format, weights, assertions);
   Graph own = foreign;
   own.inputs.resize(own.inputs.size() - exposed_inputs_);

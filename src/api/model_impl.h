@@ -39,6 +39,8 @@ struct Model::Impl {
   std::vector<std::string> guesses;
   /// The files that only together make the model: external weights, and all of a SavedModel's.
   std::vector<std::filesystem::path> parts;
+  /// Of all the files that were read. What the model may take of memory and time grows with it.
+  int64_t stored_bytes = 0;
   /// What the file says of the inputs that are its own, before `LoadOptions::shapes`.
   std::vector<std::optional<Shape>> declared_shapes;
 

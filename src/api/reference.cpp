@@ -8,6 +8,8 @@
 #include "api/difference.h"
 #include "api/inputs.h"
 #include "engine/engine.h"
+#include "graph/allowance.h"
+#include "graph/limits.h"
 #include "ops/lookup.h"
 #include "passes/quantization.h"
 #include "rounding/reference.h"
@@ -20,6 +22,8 @@ namespace {
 /// pictures need round sizes, some need large ones or equal ones, and those for sound need a good part of a second.
 constexpr auto kOpenSizes =
     std::to_array<InputRecipe>({{1, 64}, {2, 37}, {2, 96}, {1, 224}, {2, 256}, {3, 3}, {2, 2}, {1, 16000}, {2, 12001}});
+
+constexpr std::string_view kGiven = "given";
 
 /// Two sound implementations may be this many times as far apart as the plain and the tuned kernels are.
 constexpr double kWidening = 2.5;
@@ -94,7 +98,7 @@ Reference::Reference(const Model::Impl& model, const CompareOptions& options, in
   is_random_ = graph.has_node([](const Node& node) { return node.op.is_random(); });
   const Engine engine(std::move(graph), {options.threads, Runs::Few});
   if (!options.inputs.empty()) {
-    add_trial(engine, "given", options.inputs);
+    add_trial(engine, kGiven, options.inputs);
     return;
   }
   add_made_up_trials(engine, /*positive=*/false, has_open_sizes(model.inputs) ? 2 : 1);
@@ -120,6 +124,10 @@ void Reference::add_trial(const Engine& engine, std::string_view origin, std::ve
     inputs[i] = as_read_by(model_.inputs[i], inputs[i]);
     shapes.push_back(to_string(inputs[i].shape()));
   }
+  // Made-up inputs are as large as the file says, so they must not let a small file take much.
+  const int64_t fed = total_bytes(inputs),
+                credited = origin == kGiven ? fed : std::min(fed, limit(Limit::Memory) / 256);
+  const Allowance allowance(model_.stored_bytes, credited);
   std::vector<Tensor> results = run_trial(engine, inputs, runs_);
   const std::string description = inputs.empty() ? "no inputs" : message("{} {}", origin, join(shapes, " + "));
   trials_.push_back({description, std::move(inputs), std::move(results)});

@@ -6,6 +6,7 @@
 #include "api/model_impl.h"
 #include "engine/engine.h"
 #include "formats/import.h"
+#include "graph/allowance.h"
 #include "passes/rules.h"
 #include "rounding/reference.h"
 
@@ -22,6 +23,7 @@ struct Session::Impl {
             options.threads);
     require(options.max_loop_seconds >= 0, "the limit on loops is {} seconds", options.max_loop_seconds);
     at_place(model.impl().place, [&] {
+      const Allowance allowance(model.impl().stored_bytes);
       if (std::optional<Graph> graph = model.impl().lowered_for_any_input(Quantized::Folded))
         only_engine_ = make_engine(*std::move(graph));
     });
@@ -48,11 +50,18 @@ struct Session::Impl {
     return engines_[is_fixed ? shapes : open] = make_engine(std::move(graph));
   }
 
+  template <class Job>
+  auto on_engine(Inputs inputs, Job job) const {
+    const Allowance allowance(model.impl().stored_bytes, total_bytes(inputs));
+    return at_place(model.impl().place, [&] { return job(*engine_for(inputs)); });
+  }
+
   std::vector<Tensor> run(Inputs inputs) const {
-    const auto engine = engine_for(inputs);
-    if (!engine->has_state()) return engine->run(inputs);
-    const std::scoped_lock lock(state_mutex_);
-    return engine->run(inputs, &state_);
+    return on_engine(inputs, [&](const Engine& engine) {
+      if (!engine.has_state()) return engine.run(inputs);
+      const std::scoped_lock lock(state_mutex_);
+      return engine.run(inputs, &state_);
+    });
   }
 
   NamedTensors state() const {
@@ -96,12 +105,10 @@ void Session::restore(const NamedTensors& state) const { impl_->restore(state); 
 
 const Model& Session::model() const { return impl_->model; }
 
-std::vector<Tensor> Session::run(std::span<const Tensor> inputs) const {
-  return at_place(model().impl().place, [&] { return impl_->run(inputs); });
-}
+std::vector<Tensor> Session::run(std::span<const Tensor> inputs) const { return impl_->run(inputs); }
 
 std::vector<Tensor> Session::run_afresh(std::span<const Tensor> inputs) const {
-  return at_place(model().impl().place, [&] { return impl_->engine_for(inputs)->run(inputs); });
+  return impl_->on_engine(inputs, [&](const Engine& engine) { return engine.run(inputs); });
 }
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
@@ -110,7 +117,7 @@ NamedTensors Session::run(const NamedTensors& inputs) const {
 
 std::vector<StepProfile> Session::profile(std::span<const Tensor> inputs, int runs) const {
   require(runs > 0, "a profile needs at least one run, not {}", runs);
-  return at_place(model().impl().place, [&] { return impl_->engine_for(inputs)->profile(inputs, runs); });
+  return impl_->on_engine(inputs, [&](const Engine& engine) { return engine.profile(inputs, runs); });
 }
 
 std::vector<Tensor> order_inputs(const Model& model, const NamedTensors& inputs) {

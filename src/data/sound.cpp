@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "graph/limits.h"
 #include "graph/type.h"
 #include "graph/wav.h"
 
@@ -13,7 +14,6 @@ namespace {
 
 /// What nearly all models for speech and sound take.
 constexpr int kUsualRate = 16000;
-constexpr int64_t kMostSamples = int64_t{1} << 30;
 
 std::vector<float> mixed_to_mono(const Tensor& samples) {
   const int64_t channels = samples.shape()[1];
@@ -29,7 +29,9 @@ std::vector<float> resampled(const std::vector<float>& samples, int64_t from, in
   constexpr double kZeroCrossings = 16, kPi = std::numbers::pi;
   const double step = static_cast<double>(from) / static_cast<double>(to), band = std::min(1.0, 1 / step);
   const int64_t count = std::ssize(samples) * to / from;
-  require(count <= kMostSamples, "at {} Hz it is past the limit of {} samples", to, kMostSamples);
+  // From 1 Hz, a few kilobytes would become gigabytes.
+  if (count > 8 * std::ssize(samples) + limit(Limit::Memory) / 64)
+    fail("resampling it from {} to {} Hz is {}", from, to, past(Limit::Memory));
   std::vector<float> result(count);
   for (int64_t i = 0; i < count; ++i) {
     const double centre = static_cast<double>(i) * step, reach = kZeroCrossings / band;
@@ -74,7 +76,9 @@ Tensor sound_for_input(const Buffer& file, const TensorInfo& input, int rate) {
           sound.rate, kUsualRate);
   if (rate != 0 && rate != sound.rate) samples = resampled(samples, sound.rate, rate);
   if (length == kOpen) length = std::ssize(samples);
-  require(length <= kMostSamples && std::ssize(samples) <= length + length / 10,
+  if (length > std::ssize(samples) + limit(Limit::Memory) / 8)
+    fail("padding it for the input {} is {}", input.name, past(Limit::Memory));
+  require(std::ssize(samples) <= length + length / 10,
           "it has {} samples, and the input \"{}\" takes {}; cut it into pieces", samples.size(), input.name, length);
   samples.resize(length);
   std::ranges::replace(shape, kOpen, 1);

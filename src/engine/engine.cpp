@@ -4,7 +4,7 @@
 
 #include "engine/prepare.h"
 #include "engine/program.h"
-#include "graph/limits.h"
+#include "graph/allowance.h"
 #include "kernels/dispatch.h"
 #include "ops/control.h"
 
@@ -36,7 +36,7 @@ struct Engine::Impl {
 
   /// Callers may write to what they get, and to their inputs afterwards.
   std::vector<Tensor> run(Inputs inputs) {
-    const MemoryAllowance allowance(inputs, weight_bytes);
+    const Allowance allowance(weight_bytes, total_bytes(inputs));
     const auto program = programs.for_inputs(inputs);
     std::vector<Tensor> results = program->run(inputs);
     if (program->whole() == nullptr) std::ranges::transform(results, results.begin(), &Tensor::cloned);
@@ -74,7 +74,7 @@ std::vector<Tensor> Engine::run(Inputs inputs, NamedTensors* state) const {
 
 std::vector<StepProfile> Engine::profile(Inputs inputs, int runs) const {
   const std::vector<Tensor> all = impl_->with_state(inputs, {});
-  const MemoryAllowance allowance(all, impl_->weight_bytes);
+  const Allowance allowance(impl_->weight_bytes, total_bytes(all));
   const auto program = impl_->programs.for_inputs(all);
   std::vector<StepProfile> steps = program->describe();
   std::vector<std::vector<double>> seconds(std::max(runs, 1), std::vector<double>(steps.size()));

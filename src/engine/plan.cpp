@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "engine/selection.h"
+#include "graph/allowance.h"
 #include "graph/limits.h"
 #include "nnferry/cancel.h"
 
@@ -26,11 +27,14 @@ Plan::Plan(Graph graph, Resources& resources)
     : graph_(std::move(graph)), resources_(resources), serial_(next_serial()) {
   for (const Node& node : graph_.nodes) {
     if (graph_.type(node.output()).bytes() > limit(Limit::Memory))
-      at_place(node.place(), [&] { MemoryAllowance::check(graph_.type(node.output()).bytes()); });
+      at_place(node.place(), [&] { Allowance::expect_room_for(graph_.type(node.output()).bytes()); });
   }
   const EngineOptions& options = resources.options;
   const std::lock_guard lock(resources.planning);
   std::vector<StepPtr> steps = select_steps(graph_, options, resources.weights);
+  double operations = 0;
+  for (const StepPtr& step : steps) operations += static_cast<double>(step->operations);
+  Allowance::expect_time_for(operations);
   const Aliases aliases(graph_, steps, *options.kernels);
   const size_t count = graph_.values.size();
   const std::vector<int> uses = graph_.use_counts();
@@ -61,7 +65,7 @@ Plan::Plan(Graph graph, Resources& resources)
 
   const ArenaLayout arena = lay_out_arena(graph_, stages_, aliases, is_external);
   arena_bytes_ = arena.bytes;
-  MemoryAllowance::check(arena_bytes_ + private_bytes_);
+  Allowance::expect_room_for(arena_bytes_ + private_bytes_);
   for (ValueId id = 0; id < std::ssize(uses); ++id) {
     const auto [owner, offset] = aliases.place(id);
     constants_.push_back(graph_.values[owner].constant.buffer().data());

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "graph/allowance.h"
 #include "graph/arithmetic.h"
 #include "graph/input_file.h"
 #include "graph/message.h"
@@ -16,7 +17,7 @@
 namespace nnferry {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef NNFERRY_SANITIZED
 constexpr bool kIsSanitized = true;
 #else
 constexpr bool kIsSanitized = false;
@@ -31,15 +32,20 @@ struct Counted : Memory {
   template <class Source>
   Counted(size_t bytes, Source&& source) : Memory(std::forward<Source>(source)), counted(bytes) {
     owned_bytes.fetch_add(counted, std::memory_order_relaxed);
+    Allowance::count(static_cast<int64_t>(counted));
   }
   Counted(const Counted&) = delete;
-  ~Counted() { owned_bytes.fetch_sub(counted, std::memory_order_relaxed); }
+  ~Counted() {
+    owned_bytes.fetch_sub(counted, std::memory_order_relaxed);
+    Allowance::count(-static_cast<int64_t>(counted));
+  }
 
   size_t counted;
 };
 
 template <class Memory, class Source>
 Buffer own(size_t size, Source&& source) {
+  Allowance::expect_room_for(static_cast<int64_t>(size));
   const auto owner = std::make_shared<Counted<Memory>>(size, std::forward<Source>(source));
   return {owner->data(), size, owner};
 }

@@ -1,12 +1,11 @@
 #include "graph/graph.h"
 
-#include "graph/limits.h"
-
 #include <algorithm>
 #include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/allowance.h"
 #include "nnferry/cancel.h"
 
 namespace nnferry {
@@ -118,7 +117,7 @@ Graph Graph::part(std::span<const Node> some, const ValueIds& given, const Value
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, Inputs inputs) {
-  const MemoryAllowance allowance(inputs, constant_bytes(graph));
+  const Allowance allowance(constant_bytes(graph), total_bytes(inputs));
   std::vector<Tensor> tensors;
   for (const Value& value : graph.values) tensors.push_back(value.constant);
   for (size_t i = 0; i < graph.inputs.size(); ++i) {

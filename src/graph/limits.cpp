@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "graph/graph.h"
+#include "graph/type.h"
 #include "nnferry/limits.h"
 
 namespace nnferry {
@@ -19,10 +19,11 @@ struct Definition {
 
 constexpr int64_t kGiga = int64_t{1} << 30, kBeyondAnyMachine = int64_t{1} << 50;
 /// By Limit. Masks have a bit per axis, and each level of nesting takes stack.
-constexpr std::array<Definition, 7> kDefinitions{{{"nodes", 1 << 21, kGiga},
+constexpr std::array<Definition, 8> kDefinitions{{{"nodes", 1 << 21, kGiga},
                                                   {"rank", kMaxRank, 31},
                                                   {"nesting", 32, 128},
-                                                  {"memory", kGiga, kBeyondAnyMachine},
+                                                  {"memory", kGiga / 2, kBeyondAnyMachine},
+                                                  {"work", 64 * kGiga, kBeyondAnyMachine << 10},
                                                   {"folding", 1 << 16, kBeyondAnyMachine},
                                                   {"archive", 2 * kGiga, kBeyondAnyMachine},
                                                   {"pixels", 1 << 27, kGiga / 2}}};
@@ -81,8 +82,6 @@ Limits& limits() {
   return all;
 }
 
-thread_local int64_t allowed_bytes = 0;  ///< 0 without an allowance.
-
 }  // namespace
 
 void set_limits(std::string_view settings) { limits().set(settings); }
@@ -92,34 +91,6 @@ int64_t limit(Limit which) { return limits()[which]; }
 std::string past(Limit which) {
   return message("past the limit {}={}; NNFERRY_LIMITS raises it", kDefinitions[static_cast<size_t>(which)].name,
                  in_short(limit(which)));
-}
-
-int64_t constant_bytes(const Graph& graph) {
-  int64_t bytes = 0;
-  for (const Value& value : graph.values) bytes += static_cast<int64_t>(value.constant.buffer().size());
-  for (const Node& node : graph.nodes) {
-    for (const Subgraph& body : node.op.bodies()) bytes += constant_bytes(*body);
-  }
-  return bytes;
-}
-
-MemoryAllowance::MemoryAllowance(std::span<const Tensor> inputs, int64_t weight_bytes)
-    : is_outermost_(allowed_bytes == 0) {
-  if (!is_outermost_) return;
-  // A picture of bytes may well become 64 channels of floats, and two such tensors be alive at once.
-  constexpr int64_t kPerInputByte = 512, kPerWeightByte = 8;
-  int64_t bytes = limit(Limit::Memory) + kPerWeightByte * weight_bytes;
-  for (const Tensor& input : inputs) bytes += kPerInputByte * static_cast<int64_t>(input.buffer().size());
-  allowed_bytes = bytes;
-}
-
-MemoryAllowance::~MemoryAllowance() {
-  if (is_outermost_) allowed_bytes = 0;
-}
-
-void MemoryAllowance::check(int64_t bytes) {
-  if (allowed_bytes != 0 && bytes > allowed_bytes)
-    fail("it needs {} MiB at once, which is {}", bytes >> 20, past(Limit::Memory));
 }
 
 }  // namespace nnferry

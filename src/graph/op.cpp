@@ -4,6 +4,8 @@
 #include <bit>
 #include <unordered_map>
 
+#include "graph/allowance.h"
+
 namespace nnferry {
 namespace {
 
@@ -26,6 +28,10 @@ class StringCodes {
 
   static Tensor decoded(const Tensor& numbers) {
     Tensor text(DataType::String, numbers.shape());
+    int64_t bytes = 0;
+    for (const int64_t code : numbers.values<int64_t>())
+      bytes += code == 0 ? 0 : std::ssize(*std::bit_cast<const std::string*>(code));
+    Allowance::spend(bytes);
     std::string* next = text.strings().data();
     for (const int64_t code : numbers.values<int64_t>()) {
       if (code != 0) *next = *std::bit_cast<const std::string*>(code);
@@ -87,6 +93,7 @@ Tensor Op::filled(Inputs inputs, const Operands& operands, const Type& type) con
   if (out.size() == 0) return out;
   if (!moves_elements()) {
     model_->evaluate(inputs, out);
+    if (is_text(out)) Allowance::spend(total_bytes({&out, 1}));
     return out;
   }
   if (element_size(type.dtype) == 0) refuse("tensors of type {} cannot be rearranged", type.dtype);

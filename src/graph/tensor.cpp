@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "graph/allowance.h"
 #include "graph/arithmetic.h"
-#include "graph/limits.h"
 #include "graph/type.h"
 
 namespace nnferry {
@@ -19,20 +19,13 @@ Buffer hold(std::vector<std::string> strings) {
 }
 
 Buffer hold_empty_strings(int64_t count) {
-  constexpr int64_t kMostStrings = int64_t{1} << 28;
-  require(count <= kMostStrings, "{} strings are past the limit of {} in one tensor", count, kMostStrings);
-  MemoryAllowance::check(count * static_cast<int64_t>(sizeof(std::string)));
+  Allowance::spend(checked_product(count, sizeof(std::string)));
   return hold(std::vector<std::string>(count));
 }
 
 size_t byte_count(DataType dtype, const Shape& shape) {
   if (element_size(dtype) == 0) refuse("tensors of type {} are not supported", dtype);
   return element_count(shape) * element_size(dtype);
-}
-
-Buffer allocate_allowed(size_t bytes) {
-  MemoryAllowance::check(static_cast<int64_t>(bytes));
-  return Buffer::allocate(bytes);
 }
 
 }  // namespace
@@ -52,7 +45,7 @@ Tensor::Tensor(DataType dtype, Shape shape, Quantization quantization)
     : dtype_(dtype),
       shape_(std::move(shape)),
       size_(element_count(shape_)),
-      buffer_(holds_text(dtype) ? hold_empty_strings(size_) : allocate_allowed(byte_count(dtype, shape_))),
+      buffer_(holds_text(dtype) ? hold_empty_strings(size_) : Buffer::allocate(byte_count(dtype, shape_))),
       quantization_(std::move(quantization)) {
   if (!quantization_.empty()) validate(Type::of(*this));
 }

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstring>
 
+#include "graph/allowance.h"
 #include "nnferry/cancel.h"
 
 namespace nnferry {
@@ -52,13 +53,14 @@ class Deadline {
 class Stack {
  public:
   void push(const Tensor& entry) {
-    constexpr size_t kMostBytes = size_t{1} << 31;
     if (count_++ == 0) shape_ = entry.shape();
     require(entry.shape() == shape_, "its iterations give {} and {}, which cannot be stacked", shape_, entry.shape());
+    // Until they are in a Buffer. The factor is for growing the string.
+    Allowance::spend(2 * std::ssize(entry.buffer().text()));
     bytes_.append(entry.buffer().text());
-    if (entry.dtype() == DataType::String) texts_.push_back(entry);
-    require(bytes_.size() + texts_.size() * (sizeof(Tensor) + entry.size() * sizeof(std::string)) <= kMostBytes,
-            "its results are past the limit of 2 GiB; the loop may be endless");
+    if (entry.dtype() != DataType::String) return;
+    Allowance::spend(int64_t{sizeof entry} + total_bytes({&entry, 1}) + entry.size() * int64_t{sizeof(std::string)});
+    texts_.push_back(entry);
   }
 
   /// With no iteration, the sizes of an entry are those that the body's inputs tell, or 0.
@@ -69,6 +71,7 @@ class Stack {
       shape_.push_back(size.known() ? size.value() : place ? inputs[place->first].shape()[place->second] : 0);
     }
     shape_.insert(shape_.begin(), count_);
+    Allowance::count(-2 * std::ssize(bytes_));
     if (entry.dtype != DataType::String)
       return {entry.dtype, shape_, Buffer::adopt(std::move(bytes_)), entry.quantization};
     if (count_ == 1) return texts_[0].reshaped(shape_);

@@ -1,6 +1,5 @@
 // Building branches and loops.
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 #include "graph/ids.h"
@@ -19,7 +18,8 @@ struct Body {
   Body(Builder& b, size_t first_node, ValueIds values) : results(std::move(values)) {
     std::vector<Node> all = b.take_nodes_from(first_node);
     std::set<ValueId> needed(results.begin(), results.end());
-    for (Node& node : all | std::views::reverse) {
+    std::ranges::reverse(all);
+    for (Node& node : all) {
       if (std::ranges::none_of(node.outputs, [&](ValueId id) { return needed.contains(id); })) continue;
       needed.insert(node.inputs.begin(), node.inputs.end());
       nodes.push_back(std::move(node));

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "graph/allowance.h"
+#include "nnferry/cancel.h"
 #include "ops/elementwise.h"
 #include "ops/numeric.h"
 
@@ -76,6 +78,8 @@ Type Conv::infer(const Operands& in) const {
 void Conv::evaluate(Inputs in, const Tensor& out) const {
   const int64_t channels = in[kInput].shape().back(), outputs = out.shape().back();
   const int64_t depth = channels / groups, width = outputs / groups;
+  Allowance::expect_time_for(2.0 * static_cast<double>(out.size() / outputs) *
+                             static_cast<double>(std::max(in[kWeights].size(), product(window.sizes()))));
   const int64_t k_step = order == OutputsFirst ? 1 : outputs;
   const int64_t j_step = order == OutputsFirst ? product(window.sizes()) * depth : 1;
   const auto optional = [&](size_t index) { return index < in.size() ? in[index] : Tensor(); };
@@ -110,6 +114,7 @@ Type MatMul::infer(const Operands& in) const {
 void MatMul::evaluate(Inputs in, const Tensor& out) const {
   const Shape &shape = out.shape(), batches(shape.begin(), shape.end() - 2);
   const int64_t rows = shape.rbegin()[1], columns = shape.back(), depth = in[0].shape().rbegin()[transpose_a];
+  Allowance::expect_time_for(2.0 * static_cast<double>(out.size()) * static_cast<double>(depth));
   const Shape a_strides = broadcast_strides(in[0].shape(), shape), b_strides = broadcast_strides(in[1].shape(), shape);
   compute(in[0], out, [&]<class T>(T* y) {
     const Numbers<T> a(in[0]), b(in[1]);
@@ -119,6 +124,7 @@ void MatMul::evaluate(Inputs in, const Tensor& out) const {
       const T* left = &a[std::inner_product(at.begin(), at.end(), a_strides.begin(), int64_t{0})];
       const T* right = &b[std::inner_product(at.begin(), at.end(), b_strides.begin(), int64_t{0})];
       for (int64_t row = 0; row < rows; ++row) {
+        CancelWatch::poll();
         sums.assign(columns, 0);
         accumulate<T>(sums, left + row * (transpose_a ? 1 : depth), transpose_a ? rows : 1, depth, right,
                       transpose_b ? 1 : columns, transpose_b ? depth : 1);

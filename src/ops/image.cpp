@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/allowance.h"
 #include "ops/numeric.h"
 
 namespace nnferry {
@@ -21,6 +22,7 @@ Type Pool::infer(const Operands& in) const {
 
 void Pool::evaluate(Inputs in, const Tensor& out) const {
   const int64_t channels = out.shape().back();
+  Allowance::expect_time_for(static_cast<double>(out.size()) * static_cast<double>(product(window.sizes())));
   compute(in[0], out, [&]<class T>(T* y) {
     const Numbers<T> x(in[0]);
     TapWalker walker(window.resolved(in[0].shape()), in[0].shape(), out.shape());
@@ -42,6 +44,7 @@ void Pool::evaluate(Inputs in, const Tensor& out) const {
 }
 
 std::vector<Resize::Sample> Resize::samples(int64_t input, int64_t output) const {
+  require(input > 0 || output == 0, "an empty axis cannot be resized to {}", output);
   // In float32, as in the runtimes: where a position falls on a boundary, its rounding picks the pixel.
   const int64_t ends = alignment == Corners && output > 1 ? 1 : 0;
   const float scale = static_cast<float>(input - ends) / static_cast<float>(output - ends);

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "graph/allowance.h"
 #include "ops/gather.h"
 #include "ops/numeric.h"
 
@@ -76,6 +77,7 @@ void TableLookup::evaluate(Inputs in, const Tensor& out) const {
     const std::string_view value =
         places[i] < table->size() ? bytes_of(table->values(), places[i]) : bytes_of(in[1], 0);
     if (is_text(out.dtype())) {
+      Allowance::spend(std::ssize(value));
       out.strings()[i] = value;
     } else {
       std::memcpy(out.buffer().data() + i * value.size(), value.data(), value.size());

@@ -185,7 +185,7 @@ ValueIds Recurrent::loop_over(Builder& b, ValueId sums, const ValueIds& real,
     for (size_t i = 0; i < next.size(); ++i) next[i] = in_rows(b, goes_on, next[i], i < old.size() ? old[i] : zero);
     return next;
   });
-  std::ranges::rotate(results, results.end() - 1);
+  std::rotate(results.begin(), results.end() - 1, results.end());
   for (size_t i = 1; i < results.size() && lengths != kNone; ++i) {
     results[i] = in_rows(b, with_number(b, Greater, lengths, 0), results[i], zero);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/allowance.h"
 #include "ops/text.h"
 
 namespace nnferry {
@@ -30,6 +31,8 @@ Type ReplaceRegex::infer(const Operands& in) {
 }
 
 void ReplaceRegex::evaluate(Inputs in, const Tensor& out) const {
+  // At worst it matches before every byte.
+  Allowance::expect_room_for(checked_product(total_bytes(in), 1 + std::ssize(rewrite)));
   std::ranges::transform(in[0].strings(), out.strings().begin(), [&](std::string text) {
     if (everywhere) {
       RE2::GlobalReplace(&text, regex.compiled(), rewrite);

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <numeric>
 
+#include "graph/allowance.h"
 #include "ops/elementwise.h"
 #include "ops/numeric.h"
 
@@ -71,9 +72,12 @@ void add_ngrams(const NGrams& op, std::span<const std::string> row, int64_t widt
   for (int64_t first = -pad; first + width <= length + pad; ++first) {
     std::string& ngram = ngrams.emplace_back();
     for (int64_t i = first; i < first + width; ++i) {
+      const std::string& token = i < 0 ? op.left_pad : i < length ? row[i] : op.right_pad;
+      Allowance::spend(std::ssize(op.separator) + std::ssize(token));
       if (i > first) ngram += op.separator;
-      ngram += i < 0 ? op.left_pad : i < length ? row[i] : op.right_pad;
+      ngram += token;
     }
+    Allowance::spend(sizeof ngram);
   }
 }
 
@@ -134,7 +138,11 @@ Type JoinText::infer(const Operands& in) {
 }
 
 void JoinText::evaluate(Inputs in, const Tensor& out) const {
+  int64_t bytes = 0;
   for (const Tensor& part : in) {
+    bytes += checked_product(out.size() / part.size(), total_bytes({&part, 1})) +
+             checked_product(out.size(), std::ssize(separator));
+    Allowance::expect_room_for(bytes);
     const Shape strides = broadcast_strides(part.shape(), out.shape());
     Shape at(out.rank());
     for (std::string& joined : out.strings()) {
@@ -188,6 +196,7 @@ std::vector<Tensor> SplitText::results(Inputs in) const {
     const Tokens tokens = kind == AtAnyByte   ? split_at_any(text, separator, skips_empty)
                           : separator.empty() ? split_at_space(text, most_splits)
                                               : split_at(text, separator, most_splits);
+    Allowance::spend(std::ssize(text) + std::ssize(tokens) * int64_t{sizeof(std::string)});
     for (int64_t column = 0; column < std::ssize(tokens); ++column) positions.insert(positions.end(), {row, column});
     all.insert(all.end(), tokens.begin(), tokens.end());
     widest = std::max(widest, std::ssize(tokens));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nnferry/cancel.h"
+
 namespace nnferry {
 
 WindowAxis WindowAxis::padded_same(int64_t input) const {
@@ -63,6 +65,7 @@ TapWalker::TapWalker(Window window, const Shape& input, const Shape& output, boo
       transposed_(transposed) {}
 
 const std::vector<TapWalker::Tap>& TapWalker::next() {
+  CancelWatch::poll();
   const size_t leading = at_.size() - window_.axes.size();
   int64_t batch = 0;
   for (size_t i = 0; i < leading; ++i) batch = batch * input_[i] + at_[i];

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "graph/allowance.h"
 #include "nnferry/cancel.h"
 #include "ops/control.h"
 #include "ops/movement.h"
@@ -68,6 +69,7 @@ Rules operator+(Rules first, const Rules& second) {
 
 Graph Rewriter::run(Graph source, const Rules& rules) {
   source.prune();
+  const Allowance allowance(constant_bytes(source));
   const std::vector<int> source_uses = source.use_counts();
   ValueIds mapped(source.values.size(), kNone);
   const auto map = [&](ValueId from, ValueId to) { hold(mapped[from] = to, source_uses[from]); };

@@ -31,13 +31,14 @@ def tiled(count):
 
 
 def test_a_small_file_cannot_take_gigabytes():
-    assert "8191 MiB at once, which is past the limit memory=1G" in nnferry("bench", tiled(2**31 - 1), status=2)
+    assert "8191 MiB at once, which is past the limit memory=512M" in nnferry("bench", tiled(2**31 - 1), status=2)
 
 
 def test_memory_can_be_raised_and_grows_with_the_inputs():
     assert "limit memory=1M" in under("memory=1M", "bench", tiled(2**20), status=2)
     under("memory=5M", "bench", tiled(2**20), "--runs", 1)
-    under("memory=1K", "bench", graph(placeholder("x", [2**20]), node("y", "Neg", "x")), "--runs", 1)
+    np.save("x.npy", np.zeros(2**20, np.float32))
+    under("memory=1K", "bench", graph(placeholder("x", [2**20]), node("y", "Neg", "x")), "x.npy", "--runs", 1)
 
 
 def test_rank():
@@ -82,3 +83,40 @@ def test_a_wrong_setting_is_named(limits, message):
     complaint = under(limits, "inspect", DIGITS, status=2)
     assert "NNFERRY_LIMITS" in complaint
     assert message in complaint
+
+
+def test_memory_counts_all_results_together():
+    copies = [node(f"y{i}", "Tile", "x", "times") for i in range(8)]
+    model = graph(placeholder("x", [1]), integers("times", [2**18]), *copies)
+    assert "limit memory=4M" in under("memory=4M", "bench", model, status=2)
+    under("memory=20M", "bench", model, "--runs", 1)
+
+
+def test_folding_cannot_double_a_constant_again_and_again():
+    doubled = [
+        node(f"c{i + 1}", "Pack", f"c{i}", f"c{i}", dtype="DT_INT32")[:-2] + 'attr { key: "N" value { i: 2 } } }\n'
+        for i in range(15)
+    ]
+    model = graph(integers("c0", [7] * 1000), *doubled)
+    assert "limit memory=1M" in under("memory=1M", "convert", model, "out.onnx", status=2)
+
+
+def test_strings_count_as_memory():
+    text = f'tensor {{ dtype: DT_STRING tensor_shape {{ dim {{ size: 1 }} }} string_val: "{"a" * 10000}" }}'
+    constant = (
+        'node { name: "text" op: "Const" attr { key: "dtype" value { type: DT_STRING } }'
+        f' attr {{ key: "value" value {{ {text} }} }} }}\n'
+    )
+    model = graph(constant, integers("times", [2**20]), node("y", "Tile", "text", "times", dtype="DT_STRING"))
+    assert "limit memory=512M" in nnferry("bench", model, status=2)
+
+
+def test_work():
+    square = placeholder("x", [1, 1]), integers("times", [4096, 4096]), node("many", "Tile", "x", "times")
+    model = graph(*square, node("y", "MatMul", "many", "many"))
+    assert "limit work=64G" in nnferry("bench", model, status=2)
+    assert "limit work=100G" in under("work=100G", "bench", model, status=2)
+
+
+def test_seeded_inputs_are_within_the_limit():
+    assert "limit memory=512M" in nnferry("bench", identity([2**30]), status=2)

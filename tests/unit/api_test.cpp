@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <cmath>
 #include <thread>
 
@@ -81,22 +83,36 @@ TEST(Session, ChecksItsInputs) {
   EXPECT_THAT([&] { scores(session, image.reshaped({1, 4, 16, 1})); }, FailsWith("--shape image=1x4x16x1"));
 }
 
-TEST(Session, RunsFromManyThreads) {
+TEST(Session, AMillionRunsFromEightThreadsAreRightAndLeaveNothing) {
+#ifdef NNFERRY_SANITIZED
+  constexpr int kRuns = 4000;
+#else
+  constexpr int kRuns = 1'000'000;
+#endif
   constexpr int kThreads = 8, kBatches = 5;
   const Model model = digits();
   std::vector<Tensor> images;
   std::vector<std::vector<float>> expected;
   for (int batch = 1; batch <= kBatches; ++batch) {
     for (float& pixel : images.emplace_back(sevens(model, batch)).values<float>()) pixel /= static_cast<float>(batch);
-    expected.push_back(scores(Session(model, {.threads = 2}), images.back()));
+    expected.push_back(scores(Session(model, {.threads = 1}), images.back()));
   }
   const Session shared(model, {.threads = 2});
-  std::vector<std::jthread> threads;
-  for (int first = 0; first < kThreads; ++first) {
-    threads.emplace_back([&, first] {
-      for (int i = first; i < first + 25; ++i) EXPECT_EQ(scores(shared, images[i % kBatches]), expected[i % kBatches]);
-    });
-  }
+  const auto held_after = [&](int runs) {
+    std::vector<std::jthread> threads;
+    for (int first = 0; first < kThreads; ++first) {
+      threads.emplace_back([&, first] {
+        for (int i = first; i < first + runs / kThreads; ++i)
+          ASSERT_EQ(scores(shared, images[i % kBatches]), expected[i % kBatches]);
+      });
+    }
+    threads.clear();
+    return mallinfo2().uordblks + allocated_bytes();
+  };
+  const size_t warm = held_after(kRuns / 10);
+  // Leaves room for each thread's working memory, which the first runs may not all have needed at once. One leaked
+  // allocation per run would be 32 MB.
+  EXPECT_LE(held_after(kRuns), warm + (size_t{512} << 10));
 }
 
 TEST(Session, TakesEveryRankWhereTheFileStatesNone) {

@@ -127,7 +127,7 @@ TEST(GraphDef, BadConstants) {
   expect_rejected(constant(1, "float_val: [1, 2]"), "lists 2");
   expect_rejected(constant(2, "tensor_content: 'abcd'"), "takes 8 bytes");
   expect_rejected(constant(2, "flaot_val: 1"), "flaot_val");
-  expect_rejected<Unsupported>(constant(int64_t{1} << 40, "float_val: 1"), "limit memory=1G");
+  expect_rejected<Unsupported>(constant(int64_t{1} << 40, "float_val: 1"), "limit memory=512M");
 }
 
 TEST(GraphDef, WeightsAreNotCopiedByLowering) {

@@ -6,7 +6,7 @@
 #include "formats/ascend/messages.h"
 #include "formats/naming.h"
 #include "formats/size_limit.h"
-#include "graph/limits.h"
+#include "graph/allowance.h"
 
 namespace nnferry::ascend {
 namespace {

@@ -9,7 +9,7 @@
 #include "formats/tensorflow/saved_model.h"
 #include "formats/tensorflow/tables.h"
 #include "formats/tensorflow/variables.h"
-#include "graph/limits.h"
+#include "graph/allowance.h"
 
 namespace nnferry::tensorflow {
 namespace {

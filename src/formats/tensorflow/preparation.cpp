@@ -4,6 +4,7 @@
 
 #include "formats/extraction.h"
 #include "formats/tensorflow/effects.h"
+#include "graph/limits.h"
 
 namespace nnferry::tensorflow {
 namespace {
@@ -113,8 +114,8 @@ class Trimmer {
 
   /// Drops the nodes that are not needed. Gives the use of each input.
   Uses trim(Graph& graph) {
-    if ((work_ += std::ssize(graph.nodes) + 1) > kMostWork)
-      refuse("its bodies expand past the limit of {} nodes", kMostWork);
+    if ((work_ += std::ssize(graph.nodes) + 1) > kPasses * limit(Limit::Nodes))
+      refuse("its bodies expand {}", past(Limit::Nodes));
     const std::vector<int> producers = find_producers(graph);
     Uses uses(graph.values.size());
     for (const Port& port : graph.outputs) uses[port.value].is_needed = true;
@@ -146,7 +147,7 @@ class Trimmer {
   std::set<std::string> assigned_variables;
 
  private:
-  static constexpr int64_t kMostWork = 1 << 23;
+  static constexpr int64_t kPasses = 4;  ///< A loop is trimmed until its uses settle.
 
   static void drop_other_side(Node& node, std::optional<bool> truth) {
     if (!truth) return;

@@ -8,7 +8,7 @@
 #include "formats/tensorflow/encode.h"
 #include "formats/tensorflow/export.h"
 #include "formats/tensorflow/saved_model.h"
-#include "graph/limits.h"
+#include "graph/allowance.h"
 
 namespace nnferry::tensorflow {
 namespace {
