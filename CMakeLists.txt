@@ -4,6 +4,8 @@ project(nnferry VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Shows, converts, checks
 option(NNFERRY_TESTS "Build the unit tests" ON)
 option(NNFERRY_STATIC_COMMAND "Also link the command as one static binary" ON)
 option(NNFERRY_STRICT "Treat warnings as errors" OFF)
+set(NNFERRY_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=")
+
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)

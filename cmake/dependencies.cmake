@@ -14,7 +14,11 @@ list(REMOVE_DUPLICATES dependency_includes)
 
 set(shared_dependencies Threads::Threads)
 set(static_dependencies Threads::Threads)
-foreach(name protobuf minizip z stb farmhash re2 jpeg)
+set(linked protobuf minizip z stb farmhash re2 jpeg)
+if(NNFERRY_SANITIZERS)
+  list(APPEND linked hwy)  # for its assertions, which a sanitizer turns on
+endif()
+foreach(name ${linked})
   find_library(SHARED_${name} ${name} REQUIRED)
   list(APPEND shared_dependencies ${SHARED_${name}})
   if(NNFERRY_STATIC_COMMAND)

@@ -19,9 +19,9 @@ void Exporter::put_for(ValueIds results, Foreign op, ValueIds inputs) {
 }
 
 bool Exporter::conclude(const ValueIds& results) {
-  const auto added = [&] { return graph_.nodes | std::views::drop(first_added_); };
   std::set<ValueId> computed;
-  for (const Node& node : added()) computed.insert(node.outputs.begin(), node.outputs.end());
+  for (size_t i = first_added_; i < graph_.nodes.size(); ++i)
+    computed.insert(graph_.nodes[i].outputs.begin(), graph_.nodes[i].outputs.end());
   std::map<ValueId, int> counts;
   for (const ValueId id : results) ++counts[id];
   // A result becomes the node's own, unless it was there before or is given twice. Then it is copied.
@@ -37,9 +37,9 @@ bool Exporter::conclude(const ValueIds& results) {
   const auto replace = [&](ValueId& id) {
     if (const auto found = replacements.find(id); found != replacements.end()) id = found->second;
   };
-  for (Node& node : added()) {
-    std::ranges::for_each(node.inputs, replace);
-    std::ranges::for_each(node.outputs, replace);
+  for (size_t i = first_added_; i < graph_.nodes.size(); ++i) {
+    std::ranges::for_each(graph_.nodes[i].inputs, replace);
+    std::ranges::for_each(graph_.nodes[i].outputs, replace);
   }
   return true;
 }

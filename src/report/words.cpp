@@ -1,7 +1,6 @@
 #include "report/words.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "graph/graph.h"
 
@@ -38,7 +37,7 @@ std::string word(const Fact& fact) {
 template <class T>
 std::string listed(const T& items) {
   std::vector<std::string> words;
-  for (const auto& item : items | std::views::take(kMostListed)) words.push_back(word(item));
+  for (size_t i = 0; i < std::min<size_t>(items.size(), kMostListed); ++i) words.push_back(word(items[i]));
   if (items.size() > kMostListed) words.push_back(message("and {} more", items.size() - kMostListed));
   return words.empty() ? "none" : join(words);
 }

@@ -64,6 +64,8 @@ std::string key_of(const EagerCall& call) {
 }  // namespace
 
 struct EagerContext::Impl {
+  explicit Impl(SessionConfig settings) : config(std::move(settings)) {}
+
   SessionConfig config;
   std::shared_ptr<SessionState> state = std::make_shared<SessionState>();
   OperationGraph library;  ///< Holds the functions.

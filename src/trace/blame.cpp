@@ -1,7 +1,6 @@
 #include "trace/blame.h"
 
 #include <array>
-#include <ranges>
 #include <set>
 
 #include "ops/conv.h"
@@ -102,7 +101,7 @@ Oddity odd_weights(const Suspects& own, const Suspects& others, bool own_is_firs
     const Tensor& numbers = own.side.numbers(id);
     std::optional<Distance> nearest;
     Tensor twin;
-    for (const ValueId other : theirs | std::views::values) {
+    for (const auto& [their_reader, other] : theirs) {
       const Tensor& candidate = others.side.numbers(other);
       if (candidate.size() != numbers.size()) continue;
       Tensor aligned = rearranged(candidate, align(candidate, numbers).order, numbers.shape());

@@ -1,7 +1,5 @@
 #include "trace/pairing.h"
 
-#include <ranges>
-
 #include "ops/elementwise.h"
 
 namespace nnferry::trace {
@@ -26,9 +24,9 @@ template <class IsSettled>
 std::vector<bool> lost_values(const Side& side, const IsSettled& is_settled) {
   std::vector<bool> lost(side.count(), side.is_recording());
   for (const Port& port : side.outputs()) lost[port.value] = true;
-  for (const Node& node : side.graph().nodes | std::views::reverse) {
-    if (std::ranges::none_of(node.outputs, [&](ValueId id) { return lost[id] && !is_settled(id); })) continue;
-    for (const ValueId id : node.inputs) {
+  for (auto node = side.graph().nodes.rbegin(); node != side.graph().nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](ValueId id) { return lost[id] && !is_settled(id); })) continue;
+    for (const ValueId id : node->inputs) {
       if (id != kNone && side.producer(id) != nullptr) lost[id] = true;
     }
   }
@@ -198,7 +196,7 @@ std::optional<Pair> Pairing::find_agreeing(ValueId id) const {
     tries.push_back({{gap, twin != named, !guide.is_in_file(twin), claims_[twin] > 0}, twin, std::move(order)});
   }
   std::ranges::stable_sort(tries, {}, &Try::rank);
-  for (Try& tried : tries | std::views::take(kWholeTries)) {
+  for (Try& tried : std::span(tries).first(std::min<size_t>(tries.size(), kWholeTries))) {
     if (std::get<0>(tried.rank) > std::get<0>(tries[0].rank) * 2) break;
     if (Pair pair = measure(id, tried.twin, std::move(tried.order)); pair.agrees()) return pair;
   }
@@ -280,11 +278,12 @@ Pairing::Found Pairing::find_parting(std::vector<bool> is_lost, const std::vecto
     }
     if (near.empty()) continue;
     const ValueId twin = std::ranges::min(near, {}, [&](ValueId other) { return gap(id, other); });
-    const auto rivals = std::ranges::subrange(std::ranges::lower_bound(lost[count], id), lost[count].end());
+    const auto rivals = std::span(std::ranges::lower_bound(lost[count], id), lost[count].end());
     const auto is_nearer = [&, own = gap(id, twin).first](ValueId rival) {
       return gap(rival, twin).first < kClearly * own;
     };
-    if (std::ranges::none_of(rivals | std::views::take(reach), is_nearer)) return {{id, measure(id, twin)}};
+    if (std::ranges::none_of(rivals.first(std::min<size_t>(rivals.size(), reach)), is_nearer))
+      return {{id, measure(id, twin)}};
   }
   return {};
 }

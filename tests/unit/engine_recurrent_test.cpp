@@ -18,7 +18,7 @@ GateFunction any_function(RandomGraph& g, GateFunction::Kind usual) {
 /// With the operands that every kind of layer has.
 ValueIds operands_for(RandomGraph& g, const Recurrent& op, int64_t batch, int64_t units) {
   const int64_t steps = g.between(1, 5), inputs = g.between(1, 9), rows = op.gates() * units;
-  ValueIds in(kOperandCount, kNone);
+  ValueIds in(size_t{Recurrent::kOperandCount}, kNone);
   in[kInput] = g.feed(op.batch_first ? Shape{batch, steps, inputs} : Shape{steps, batch, inputs});
   in[kWeights] = g.constant(g.tensor({rows, inputs}, kFloat32));
   in[kRecurrentWeights] = g.constant(g.tensor({rows, units}, kFloat32, 1 / std::sqrt(static_cast<float>(units))));

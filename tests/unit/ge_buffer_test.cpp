@@ -61,8 +61,8 @@ TEST(GeBuffer, WhenEmptyOnlyItsConstDataIsNotNull) {
 }
 
 TEST(GeBuffer, IsEmptyIfMemoryRunsOut) {
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_SKIP() << "AddressSanitizer ends the process in place of throwing";
+#ifdef NNFERRY_SANITIZED
+  GTEST_SKIP() << "A sanitizer ends the process in place of throwing";
 #endif
   ge::Buffer huge(size_t{1} << 60);
   EXPECT_EQ(huge.size(), 0);

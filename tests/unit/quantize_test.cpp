@@ -44,7 +44,8 @@ class Quantize : public testing::Test {
   Network network() {
     const ValueId x = b_.input({"x"}, {kFloat32, to_dims(kInput)});
     ValueId y = b_.add(Clamp::relu(), {conv(conv(x, 6, {3, 2, 1, 1, 0}), 12, {2, 1, 2, 1, 1}, 3)});
-    y = b_.binary(Binary::PRelu, conv(conv(y, 24, {3, 2, 1, 1, 1}, 12), 8, {3, 2}, 2, true), b_.constant(noise({8})));
+    const ValueId slopes = b_.constant(noise({8}));  // apart, as compilers differ in the order of arguments
+    y = b_.binary(Binary::PRelu, conv(conv(y, 24, {3, 2, 1, 1, 1}, 12), 8, {3, 2}, 2, true), slopes);
     const ValueId gate = b_.unary(Unary::Sigmoid, conv(b_.add(Reduce{Reduce::Mean, {1, 2}, true}, {y}), 8));
     y = b_.binary(Binary::Sub, b_.binary(Binary::Mul, y, gate), conv(y, 8));
     const Window window{{{2}, {2}}, true};

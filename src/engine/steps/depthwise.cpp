@@ -54,7 +54,8 @@ class FloatDepthwiseStep : public DepthwiseStep {
   bool spread_output(int64_t pixel_bytes) override { return together_ == 1 && ConvStep::spread_output(pixel_bytes); }
 
   void run(const Frame& frame, Interval rows, Interval /*slices*/) const override {
-    const auto& [in, out, down, across] = plane_;
+    const auto &in = plane_.in, &out = plane_.out;
+    const auto &down = plane_.down, &across = plane_.across;
     const int64_t pixel = 4 * channels_, row_bytes = in.width * pixel;
     for (int64_t row = rows.begin, count = 0; row < rows.end; row += count) {
       const int64_t y = row % out.height;

@@ -90,7 +90,7 @@ ValueIds operands_of_direction(Import& n, const Recurrent& op, int64_t direction
             directions);
     return squeeze(b, directions == 1 ? id : slice_axis(b, id, axis, direction, direction + 1), {axis});
   };
-  ValueIds in(kOperandCount, kNone);
+  ValueIds in(size_t{kOperandCount}, kNone);
   in[kInput] = n[kX];
   in[kWeights] = own(kW, 3);
   in[kRecurrentWeights] = own(kR, 3);

@@ -61,11 +61,19 @@ uint32_t add_words(uint32_t crc, std::string_view words) {
 }
 
 /// CRC-32C, scrambled as LevelDB stores it.
-uint32_t checksum(std::string_view bytes) {
+[[maybe_unused]] uint32_t checksum(std::string_view bytes) {
   uint32_t crc = add_words(~0U, bytes.substr(0, bytes.size() / 8 * 8));
   bytes.remove_prefix(bytes.size() / 8 * 8);
   for (const unsigned char byte : bytes) crc = (crc >> 8) ^ kRemainders[0][(crc ^ byte) & 0xff];
   return std::rotr(~crc, 15) + 0xa282ead8;
+}
+
+bool has_checksum([[maybe_unused]] std::string_view bytes, [[maybe_unused]] uint32_t expected) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  return true;  // whoever makes a file can give it the right checksums, but a fuzzer cannot
+#else
+  return checksum(bytes) == expected;
+#endif
 }
 
 void expect_intact(bool holds) {
@@ -120,7 +128,7 @@ class Table {
     std::string_view content = take(rest, take_number(place));
     const std::string_view trailer = take(rest, 5);
     spend(content.size());
-    expect_intact(checksum({content.data(), content.size() + 1}) == load<uint32_t>(trailer.substr(1)));
+    expect_intact(has_checksum({content.data(), content.size() + 1}, load<uint32_t>(trailer.substr(1))));
     if (trailer[0] != 0) refuse("{} is compressed, which is not supported; save the model again", kIndexFile);
     // It ends with offsets for searching, and their number.
     expect_intact(content.size() >= 4);
@@ -150,7 +158,7 @@ std::optional<Tensor> strings_in(std::string_view bytes, const Shape& shape, uin
   for (uint32_t& length : lengths) length = static_cast<uint32_t>(take_number(bytes));
   const std::string checked =
       std::string(reinterpret_cast<const char*>(lengths.data()), 4 * lengths.size()).append(bytes);
-  if (checksum(checked) != expected) return {};
+  if (!has_checksum(checked, expected)) return {};
   take(bytes, 4);
   std::vector<std::string> strings;
   for (const uint32_t length : lengths) strings.emplace_back(take(bytes, length));
@@ -205,7 +213,7 @@ Tensor Checkpoint::stored(const pb::CheckpointEntry& entry, const std::string& s
   std::optional<Tensor> value;
   if (dtype == DataType::String) {
     value = strings_in(bytes, shape, entry.crc32c());
-  } else if (std::ssize(bytes) == entry.size() && checksum(bytes) == entry.crc32c()) {
+  } else if (std::ssize(bytes) == entry.size() && has_checksum(bytes, entry.crc32c())) {
     value = Tensor(dtype, shape, data);
   }
   if (!value)

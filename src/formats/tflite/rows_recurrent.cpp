@@ -117,7 +117,7 @@ ValueId read_lstm(Import& in, Recurrent op, const LstmOperands& at, ValueId x, V
     for (int k = 0; first != kNone && k < count; ++k) gates.push_back(read_weights(in, first + k));
     return join_lstm_gates(b, gates, is_coupled, negates);
   };
-  ValueIds operands(kOperandCount, kNone);
+  ValueIds operands(size_t{kOperandCount}, kNone);
   operands[kInput] = x;
   operands[kWeights] = of_gates(at.weights);
   operands[kRecurrentWeights] = of_gates(at.recurrent_weights);
