@@ -1,5 +1,6 @@
 #include "ops/conv.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "graph/allowance.h"
@@ -90,7 +91,7 @@ void Conv::evaluate(Inputs in, const Tensor& out) const {
     for (T* end = y + out.size(); y < end; y += outputs) {
       sums.assign(outputs, 0);
       for (const auto [tap, pixel] : walker.next()) {
-        for (int64_t g = 0; g < groups; ++g) {
+        for (int64_t g = 0; g < groups && depth > 0; ++g) {
           accumulate<T>(std::span(sums).subspan(g * width, width), &x[pixel * channels + g * depth], 1, depth,
                         &w[tap * depth * k_step + g * width * j_step], k_step, j_step);
         }
@@ -117,6 +118,7 @@ void MatMul::evaluate(Inputs in, const Tensor& out) const {
   Allowance::expect_time_for(2.0 * static_cast<double>(out.size()) * static_cast<double>(depth));
   const Shape a_strides = broadcast_strides(in[0].shape(), shape), b_strides = broadcast_strides(in[1].shape(), shape);
   compute(in[0], out, [&]<class T>(T* y) {
+    if (depth == 0) return void(std::fill_n(y, out.size(), T{}));
     const Numbers<T> a(in[0]), b(in[1]);
     std::vector<Sum<T>> sums;
     Shape at(batches.size());
