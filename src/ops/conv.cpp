@@ -79,8 +79,8 @@ Type Conv::infer(const Operands& in) const {
 void Conv::evaluate(Inputs in, const Tensor& out) const {
   const int64_t channels = in[kInput].shape().back(), outputs = out.shape().back();
   const int64_t depth = channels / groups, width = outputs / groups;
-  Allowance::expect_time_for(2.0 * static_cast<double>(out.size() / outputs) *
-                             static_cast<double>(std::max(in[kWeights].size(), product(window.sizes()))));
+  const int64_t pixels = out.size() / outputs, per_pixel = std::max(in[kWeights].size(), product(window.sizes()));
+  Allowance::expect_time_for(2.0 * static_cast<double>(pixels) * static_cast<double>(per_pixel));
   const int64_t k_step = order == OutputsFirst ? 1 : outputs;
   const int64_t j_step = order == OutputsFirst ? product(window.sizes()) * depth : 1;
   const auto optional = [&](size_t index) { return index < in.size() ? in[index] : Tensor(); };
