@@ -77,7 +77,7 @@ void add_ngrams(const NGrams& op, std::span<const std::string> row, int64_t widt
       if (i > first) ngram += op.separator;
       ngram += token;
     }
-    Allowance::spend(sizeof ngram);
+    Allowance::spend(sizeof(std::string));
   }
 }
 
