@@ -59,9 +59,6 @@ class Import {
   std::set<std::string, std::less<>> consumed_;
 };
 
-/// Whether a foreign body gives one of its inputs back as it is, through Identity nodes at most.
-bool hands_on(const Graph& body, size_t input, size_t output);
-
 /// Gathers refusals, so that a user learns of all of them at once.
 class Refusals {
  public:
