@@ -1,4 +1,4 @@
-add_executable(fuzz EXCLUDE_FROM_ALL main.cpp mutations.cpp targets.cpp
+add_executable(fuzz EXCLUDE_FROM_ALL main.cpp mutations.cpp second_opinion.cpp targets.cpp
                                      ${PROJECT_SOURCE_DIR}/bindings/nbg_parser/nbg_parser.cpp)
 target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/bindings/nbg_parser)
 target_link_libraries(fuzz PRIVATE nnferry_objects ${kernel_objects} ${shared_dependencies})

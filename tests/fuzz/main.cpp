@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <map>
 #include <span>
@@ -12,6 +14,7 @@
 #include "nnferry/cancel.h"
 #include "nnferry/error.h"
 #include "nnferry/limits.h"
+#include "second_opinion.h"
 #include "targets.h"
 
 namespace nnferry::fuzz {
@@ -24,7 +27,7 @@ struct Cancelled {};
 
 void choose_target(std::span<char*> arguments) {
   const std::map<std::string_view, decltype(target)> targets{
-      {"--target=tflite", model_file},   {"--target=onnx", model_file},   {"--target=graphdef", model_file},
+      {"--target=tflite", model_file},   {"--target=onnx", model_file},   {"--target=graphdef", graph_def},
       {"--target=samediff", model_file}, {"--target=ascend", model_file}, {"--target=saved_model", saved_model},
       {"--target=nbg", nbg_file},        {"--target=data", data_file}};
   for (const char* argument : arguments) {
@@ -34,6 +37,14 @@ void choose_target(std::span<char*> arguments) {
   std::cerr << "Give one of:\n";
   for (const auto& [flag, function] : targets) std::cerr << "  " << flag << '\n';
   std::exit(2);
+}
+
+/// Keeps the first file for each set of operators, for a person to judge.
+void keep(const Disagreement& found, std::string_view bytes) {
+  const std::string name = "disagreement-" + std::to_string(std::hash<std::string>()(found.what));
+  if (std::filesystem::exists(name)) return;
+  std::ofstream(name) << bytes;
+  std::cerr << name << ": " << found.what << found.how << '\n';
 }
 
 /// Of a SavedModel, the graph is the message.
@@ -66,8 +77,11 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   // The first input pays for starting up, and is the only one when a finding is replayed.
   static std::chrono::milliseconds patience = std::chrono::seconds(5);
   const CancelWatch watch([] { throw fuzz::Cancelled(); }, std::exchange(patience, std::chrono::milliseconds(20)));
+  const Buffer bytes = Buffer::copy_of(data, size);
   try {
-    fuzz::target(Buffer::copy_of(data, size));
+    fuzz::target(bytes);
+  } catch (const fuzz::Disagreement& found) {
+    fuzz::keep(found, bytes.text());
   } catch (const Error&) {
     return 0;
   } catch (const fuzz::Cancelled&) {

@@ -12,9 +12,12 @@
 #include "data/npy.h"
 #include "data/picture.h"
 #include "data/sound.h"
+
 #include "graph/wav.h"
 #include "nbg_parser.h"
 #include "nnferry/nnferry.h"
+#include "nnferry/tensorflow/session.h"
+#include "second_opinion.h"
 
 namespace nnferry::fuzz {
 namespace {
@@ -46,35 +49,64 @@ std::vector<Tensor> awkward(std::vector<Tensor> inputs, std::minstd_rand& random
   return inputs;
 }
 
-/// The engine keeps its tensors in one block, and constants lie in the file. Here the sanitizer sees the end of each.
-void evaluate_plainly(const Model& model, Inputs inputs) {
-  Graph graph = model.impl().lowered_for(inputs);
-  for (Value& value : graph.values) {
-    if (value.constant) value.constant = value.constant.cloned();
-  }
-  evaluate(graph, inputs);
-}
-
-void run(const Model& model, std::minstd_rand& random) {
+/// The inputs on which it ran first. Throws Error if the model cannot be prepared.
+std::optional<std::vector<Tensor>> run(const Model& model, std::minstd_rand& random) {
   const Session session(model, {.threads = 1, .max_loop_seconds = 0.005});
   std::vector<TensorInfo> wanted = model.inputs();
   for (TensorInfo& input : wanted) input.shape = input.shape.value_or(Shape(random() % 5, kOpen));
   const auto size = [&] { return static_cast<int64_t>(random() % 6); };
-  std::vector<Tensor> inputs = make_up_inputs(wanted, {.batch = size(), .other = size()});
-  for (int trial = 0; trial < 2; ++trial, inputs = awkward(inputs, random)) {
-    if (attempt([&] { session.run(inputs); })) attempt([&] { evaluate_plainly(model, inputs); });
-  }
+  const std::vector<Tensor> tame = make_up_inputs(wanted, {.batch = size(), .other = size()});
+  const auto run_both = [&](const std::vector<Tensor>& inputs, const char* kind) {
+    std::vector<Tensor> results;
+    if (!attempt([&] { results = session.run_afresh(inputs); })) return false;
+    attempt([&] { check_plainly(model, kind, inputs, results); });
+    return true;
+  };
+  const bool ran = run_both(tame, "tame");
+  run_both(awkward(tame, random), "awkward");
+  return ran ? std::optional(tame) : std::nullopt;
+}
+
+void quantize_on(const Model& model, const std::vector<Tensor>& inputs, std::minstd_rand& random) {
+  const auto next = [&, left = 3]() mutable { return left-- > 0 ? std::optional(inputs) : std::nullopt; };
+  const QuantizeOptions options{.kind = static_cast<QuantizeKind>(random() % 4), .samples = {next}, .threads = 1};
+  preview(quantize(model, options).model, random() % 2 == 0 ? "tflite" : "onnx");
 }
 
 void use(const Model& model, const Buffer& bytes) {
   std::minstd_rand random(std::hash<std::string_view>()(bytes.text()));
   attempt([&] { describe(model); });
-  if (!attempt([&] { run(model, random); })) return;
+  const std::optional<std::vector<Tensor>> inputs = run(model, random);
+  if (inputs && random() % 8 == 0) return quantize_on(model, *inputs, random);
   constexpr std::array kTargets{"tflite", "onnx", "pb", "fb", "air"};
-  preview(model, kTargets[random() % kTargets.size()]);
+  const Model converted = preview(model, kTargets[random() % kTargets.size()]);
+  if (!inputs || random() % 8 != 0) return;
+  const Rounding rounding = random() % 2 == 0 ? Rounding::Nearest : Rounding::Reference;
+  describe_parting(compare(model, converted, {*inputs, 1, Tracing::Always, rounding}));
+}
+
+/// As a client of the C API does: imports, asks for shapes, feeds the placeholders and fetches the last operation.
+void import_and_run(const Buffer& bytes) {
+  using namespace tensorflow;
+  const OperationGraph graph;
+  graph.import(bytes.text(), {});
+  Endpoints feeds, fetches;
+  std::vector<TensorInfo> wanted;
+  for (size_t i = 0; const Operation* operation = graph.at(i); ++i) {
+    if (operation->output_types.empty()) continue;
+    fetches = {{operation, 0}};
+    const std::optional<Shape> shape = graph.shape(fetches[0]);
+    if (operation->type != "Placeholder") continue;
+    feeds.push_back(fetches[0]);
+    wanted.push_back({operation->name, static_cast<DataType>(operation->output_types[0] % 100), shape.value_or(Shape())});
+  }
+  graph.graph_def();
+  GraphSession(graph, {.threads = 1}).run({feeds, make_up_inputs(wanted, {.other = 3}), fetches});
 }
 
 }  // namespace
+
+void graph_def(const Buffer& bytes) { bytes.size() % 3 == 0 ? import_and_run(bytes) : model_file(bytes); }
 
 void model_file(const Buffer& bytes) {
   const bool is_odd = bytes.size() % 2 == 1;
