@@ -96,8 +96,8 @@ class Case(NamedTuple):
     def run(self, target: str = "") -> Command:
         return nnferry("run", self.written(target) if target else self.source(), self.inputs())
 
-    def quantize(self, samples: int) -> Command:
-        flags = ["--quantize=int8", f"--calibrate={self.samples(samples)}"]
+    def quantize(self, samples: int, *more: str) -> Command:
+        flags = ["--quantize=int8", f"--calibrate={self.samples(samples)}", *more]
         return nnferry("convert", self.source(), self.output("int8.tflite"), *flags)
 
 
@@ -175,6 +175,7 @@ class Jobs:
             lambda size: [self.graph(size, maker).convert("onnx") for maker in models.SHAPES],
         )
         yield row("`--quantize int8`", lambda c: [c.quantize(16)], 300)
+        yield row("The same with `--max-error`", lambda c: [c.quantize(16, "--max-error=0.001")], 300)
 
     def by_weights(self) -> Iterator[Row]:
         def row(job: str, megabytes: int, commands: Callable[[Case], list[Command]]) -> Row:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <queue>
 #include <utility>
 
 #include "passes/quantization.h"
@@ -50,14 +51,23 @@ std::vector<ValueIds> in_order_of_merit(const Network& network, const Candidate&
         std::ranges::count_if(remedy.layers, [&](ValueId id) { return is_costly[id] && !is_raised[id]; });
     return remedy.gain / (static_cast<double>(added) + 0.1);
   };
+  std::vector<std::vector<size_t>> remedies_with(network.size());
+  // Merits only rise, so the latest entry of a remedy comes out first, and its others then add nothing.
+  std::priority_queue<std::pair<double, size_t>> queue;
+  const auto enter = [&](size_t index) { queue.emplace(merit(remedies[index]), remedies.size() - index); };
+  for (size_t index = 0; index < remedies.size(); ++index) {
+    enter(index);
+    for (const ValueId id : remedies[index].layers) remedies_with[id].push_back(index);
+  }
   std::vector<ValueIds> groups;
-  while (!remedies.empty()) {
-    const auto best = std::ranges::max_element(remedies, {}, merit);
+  while (!queue.empty()) {
+    const ValueIds layers = std::exchange(remedies[remedies.size() - queue.top().second].layers, {});
+    queue.pop();
     ValueIds added;
-    std::ranges::copy_if(best->layers, std::back_inserter(added), [&](ValueId id) { return !is_raised[id]; });
+    std::ranges::copy_if(layers, std::back_inserter(added), [&](ValueId id) { return !is_raised[id]; });
     for (const ValueId id : added) is_raised[id] = true;
+    for (const ValueId id : added) std::ranges::for_each(remedies_with[id], enter);
     if (!added.empty()) groups.push_back(added);
-    remedies.erase(best);
   }
   return groups;
 }
