@@ -38,7 +38,8 @@ struct Conversion {
   std::filesystem::path data_file;
   /// What was rewritten for ConvertOptions::runtime, and why.
   std::vector<std::string> fitted = {};
-  /// For "tflite-micro": the size of the arena that the interpreter needs, in bytes. Custom operators make it unknown.
+  /// For "tflite-micro": the size of the arena that the interpreter needs, in bytes. It is unknown with custom
+  /// operators, or with more than 20,000 computed tensors.
   std::optional<int64_t> arena_bytes = {};
 };
 

@@ -114,7 +114,9 @@ class Arena {
   }
 
   std::optional<int64_t> bytes() const {
-    if (!is_known_) return {};
+    // Planning takes time with the square of the blocks, in the interpreter too.
+    constexpr size_t kMostBlocks = 20'000;
+    if (!is_known_ || blocks_.size() > kMostBlocks) return {};
     const int64_t planning = kPreparing + kPlanningPerTensor * tensors_ + kPlanningPerBlock * std::ssize(blocks_);
     return round_up(kept_ + kPerTensor * tensors_ + std::max(planned_bytes(blocks_), planning), kAlignment);
   }
