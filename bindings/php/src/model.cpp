@@ -78,8 +78,11 @@ std::vector<Tensor> gather_inputs(const Model& model, HashTable* given) {
   return inputs;
 }
 
-PictureOptions picture_options(HashTable* range, HashTable* mean, HashTable* deviation) {
+PictureOptions picture_options(HashTable* range, HashTable* mean, HashTable* deviation, std::string_view layout) {
+  using enum PictureOptions::Layout;
+  if (!layout.empty() && layout != "nhwc" && layout != "nchw") throw BadArgument(R"(layout must be "nhwc" or "nchw")");
   PictureOptions options;
+  if (!layout.empty()) options.layout = layout == "nhwc" ? ChannelsLast : ChannelsFirst;
   if (range != nullptr) {
     const std::vector<float> ends = numbers(range, "range");
     if (ends.size() != 2) throw BadArgument("range must be two numbers, such as [0, 1]");
@@ -140,7 +143,8 @@ METHOD(Model, run) {
 METHOD(Model, readInputs) {
   HashTable *files = nullptr, *range = nullptr, *mean = nullptr, *deviation = nullptr;
   zend_long rate = 0;
-  call.parse("h|h!hhl", &files, &range, &mean, &deviation, &rate);
+  zend_string* layout = ZSTR_EMPTY_ALLOC();
+  call.parse("h|h!hhlS", &files, &range, &mean, &deviation, &rate, &layout);
   if (rate < 0 || rate > INT32_MAX) throw BadArgument("sampleRate must be in Hz, such as 16000");
   const Model& model = call.self<ModelObject>().model();
   const bool are_named = !zend_array_is_list(files);
@@ -151,7 +155,7 @@ METHOD(Model, readInputs) {
     sources.push_back((are_named ? name + "=" : "") + script_path(Z_STRVAL_P(path)).string());
   });
   std::vector<Tensor> inputs;
-  const PictureOptions pictures = picture_options(range, mean, deviation);
+  const PictureOptions pictures = picture_options(range, mean, deviation, view(layout));
   obeying_basedir([&] { inputs = read_inputs(model, sources, pictures, static_cast<int>(rate)); });
   for (const TensorInfo& input : model.inputs()) keys.push_back(input.name);
   allocating([&] { write_tensors(call.return_value, keys, inputs); });

@@ -350,10 +350,12 @@ class Model
      * @param float[] $mean Then each value becomes (value - mean) / std, with one number or one per channel.
      * @param float[] $std
      * @param int $sampleRate The rate that the model takes sound at, if its file does not say.
+     * @param string $layout "nhwc" or "nchw", for a picture input whose shape fits both.
      * @return Tensor[] By input name, for run().
      */
     public function readInputs(
-        array $files, ?array $range = null, array $mean = [], array $std = [], int $sampleRate = 0
+        array $files, ?array $range = null, array $mean = [], array $std = [], int $sampleRate = 0,
+        string $layout = ""
     ): array {}
 
     /**

@@ -28,6 +28,8 @@ fails(fn () => $model->run(['image' => [[1, 2]]]));
 fails(fn () => $model->run(['image' => new stdClass()]));
 fails(fn () => $model->run(['image' => new Tensor(TensorFlow\DTYPE_INT32, [1, 8, 8, 1])]));
 fails(fn () => $model->readInputs([SEVEN], range: [1]));
+fails(fn () => $model->readInputs([SEVEN], range: [0, 1], layout: 'hwc'));
+fails(fn () => $model->readInputs([SEVEN], range: [0, 1], layout: 'nchw'));
 fails(fn () => $model->readInputs([__FILE__], range: [0, 1]));
 fails(fn () => new Model("$folder/absent"));
 fails(fn () => new Model(''));
@@ -52,6 +54,8 @@ TensorFlow\Exception 3: %s was given the shape 1x2; %s
 InvalidArgumentException 0: "image" is of type %s, which a tensor of float32 does not take
 TensorFlow\Exception 3: %s was given int32; %s
 InvalidArgumentException 0: range must be two numbers, such as [0, 1]
+InvalidArgumentException 0: layout must be "nhwc" or "nchw"
+TensorFlow\Exception 3: %s1x8x8x1%s
 TensorFlow\Exception 3: %s
 TensorFlow\Exception 5: %s/absent: no such file or folder; check the path
 TensorFlow\Exception 5: : no such file or folder; check the path
