@@ -136,7 +136,7 @@ Comparison check(const Draft& draft, const AtomicFile& file, const DataFile& dat
 }  // namespace
 
 Conversion convert_to(const Format& target, const Model& model, const std::filesystem::path& output,
-                      const ConvertOptions& options) {
+const ConvertOptions& options, const std::filesystem::path& shown) {
   Conversion conversion{.format = target.name()};
   const Model ready = ready_for_runtime(model, target.name(), options, conversion.fitted);
   const Model::Impl& source = ready.impl();
@@ -146,7 +146,7 @@ Conversion convert_to(const Format& target, const Model& model, const std::files
     require(!equivalent(part, output, absent), "{}: the output would replace a part of the model; give it another name",
             output);
   }
-  AtomicFile file(output);
+  AtomicFile file(output, shown);
   DataFile data(output);
   const Sink into_data = [&](std::string_view bytes) { data.write(bytes); };
   const WriteOptions writing{options.opset, options.external_data, [&] { return std::pair(data.open(), into_data); },

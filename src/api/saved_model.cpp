@@ -34,7 +34,7 @@ Conversion convert_to_saved_model(const Model& model, const std::filesystem::pat
   expect_replaceable(output);
   AtomicFolder folder(output);
   Conversion conversion =
-      convert_to(tensorflow::saved_model_format(), model, folder.path() / "saved_model.pb", options);
+      convert_to(tensorflow::saved_model_format(), model, folder.path() / "saved_model.pb", options, output);
   expect_replaceable(output);  // still, after what may have been a long time
   folder.commit();
   return conversion;

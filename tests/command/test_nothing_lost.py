@@ -58,7 +58,7 @@ def test_a_full_disk_changes_nothing(target, replaces):
     for room in [0, SIZE, 4 * SIZE - 1]:
         limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
         printed = nnferry("convert", source, *target, status=2, preexec_fn=limit)
-        assert "cannot write" in printed and "has room" in printed
+        assert f"cannot write {target[0]}" in printed and "has room" in printed
         assert contents() == before
 
 
