@@ -8,6 +8,7 @@
 #include "api/inputs.h"
 #include "api/model_impl.h"
 #include "nnferry/samples.h"
+#include "nnferry/limits.h"
 #include "quantize/quantizer.h"
 
 namespace nnferry {
@@ -104,6 +105,7 @@ QuantizedModel quantize(const Model& model, const QuantizeOptions& options) {
   validate(options);
   const Model::Impl& source = model.impl();
   const bool is_seeded = !options.samples.next;
+  const UntrustedInputs distrust(is_seeded);
   quant::Outcome outcome = at_place(source.place, [&] {
     return quant::quantize_graph(source.lowered(Builder::Weights::Folded, Quantized::Folded, Assertions::Dropped),
                                  is_seeded ? one_seeded_sample(model) : checked(model, options.samples), options);

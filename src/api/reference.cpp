@@ -9,7 +9,7 @@
 #include "api/inputs.h"
 #include "engine/engine.h"
 #include "graph/allowance.h"
-#include "graph/limits.h"
+#include "nnferry/limits.h"
 #include "ops/lookup.h"
 #include "passes/quantization.h"
 #include "rounding/reference.h"
@@ -124,13 +124,11 @@ void Reference::add_trial(const Engine& engine, std::string_view origin, std::ve
     inputs[i] = as_read_by(model_.inputs[i], inputs[i]);
     shapes.push_back(to_string(inputs[i].shape()));
   }
-  // Made-up inputs are as large as the file says, so they must not let a small file take much.
-  const int64_t fed = total_bytes(inputs),
-                credited = origin == kGiven ? fed : std::min(fed, limit(Limit::Memory) / 256);
-  const Allowance allowance(model_.stored_bytes, credited);
+  const UntrustedInputs distrust(origin != kGiven);
+  const Allowance allowance(model_.stored_bytes, total_bytes(inputs));
   std::vector<Tensor> results = run_trial(engine, inputs, runs_);
   const std::string description = inputs.empty() ? "no inputs" : message("{} {}", origin, join(shapes, " + "));
-  trials_.push_back({description, std::move(inputs), std::move(results)});
+  trials_.push_back({description, std::move(inputs), std::move(results), origin != kGiven});
 }
 
 void Reference::add_made_up_trials(const Engine& engine, bool positive, size_t count) {
@@ -209,6 +207,7 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
   Comparison comparison{.not_verified = why_no_verdict()};
   size_t telling = 0;  // the first trial that shows a difference
   for (size_t t = 0; t < trials_.size() && !is_random_; ++t) {
+    const UntrustedInputs distrust(trials_[t].is_made_up);
     const auto compared = [&](const Trial& trial, const std::vector<Tensor>& unordered) {
       std::vector<Tensor> results;
       for (const size_t place : output_order) results.push_back(unordered[place]);
@@ -232,6 +231,7 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
     }
   }
   trace_if_wanted(comparison, [&] {
+    const UntrustedInputs distrust(trials_[telling].is_made_up);
     trace::trace_models(to_trace(model_, trials_[telling].inputs), to_trace(other, feeds[telling]), input_order,
                         output_order, runs_, {options_.threads, Runs::Few}, comparison);
   });

@@ -39,6 +39,7 @@ class Reference {
   struct Trial {
     std::string description;
     std::vector<Tensor> inputs, results;
+    bool is_made_up = false;
   };
 
   Graph lowered() const;

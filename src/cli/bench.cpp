@@ -95,8 +95,9 @@ Timings measure(const Arguments& arguments) {
   const Session session(model, arguments.session_options());
   timings.first_result = watch.lap();
 
-  const std::vector<Tensor> inputs =
-      arguments.input_files.empty() ? seeded_inputs(model) : arguments.given_inputs(model);
+  const bool is_seeded = arguments.input_files.empty();
+  const UntrustedInputs distrust(is_seeded);
+  const std::vector<Tensor> inputs = is_seeded ? seeded_inputs(model) : arguments.given_inputs(model);
   for (const Tensor& input : inputs) timings.input_shapes.push_back(to_string(input.shape()));
   timings.sorted_runs.resize(arguments.runs);
   watch.lap();  // reading the inputs is no work of the model's

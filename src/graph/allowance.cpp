@@ -4,6 +4,7 @@
 
 #include "graph/graph.h"
 #include "graph/limits.h"
+#include "nnferry/limits.h"
 
 namespace nnferry {
 namespace {
@@ -15,8 +16,12 @@ struct Account {
 };
 
 thread_local Account account;
+thread_local bool distrusts_inputs = false;
 
 }  // namespace
+
+UntrustedInputs::UntrustedInputs(bool applies) : applied_before_(distrusts_inputs) { distrusts_inputs |= applies; }
+UntrustedInputs::~UntrustedInputs() { distrusts_inputs = applied_before_; }
 
 Allowance::Allowance(int64_t weight_bytes, int64_t input_bytes) : is_outermost_(account.allowed_bytes == 0) {
   if (!is_outermost_) return;
@@ -24,6 +29,7 @@ Allowance::Allowance(int64_t weight_bytes, int64_t input_bytes) : is_outermost_(
   // byte may become a float, and that be packed for Winograd's method.
   constexpr int64_t kPerInputByte = 512, kPerWeightByte = 32;
   constexpr double kOperationsPerByte = 1 << 20;
+  if (distrusts_inputs) input_bytes = std::min(input_bytes, limit(Limit::Memory) / (kPerInputByte / 2));
   account = {
       limit(Limit::Memory) + kPerWeightByte * weight_bytes + kPerInputByte * input_bytes, 0,
       static_cast<double>(limit(Limit::Work)) + kOperationsPerByte * static_cast<double>(weight_bytes + input_bytes)};

@@ -120,3 +120,20 @@ def test_work():
 
 def test_seeded_inputs_are_within_the_limit():
     assert "limit memory=512M" in nnferry("bench", identity([2**30]), status=2)
+
+
+def test_only_inputs_that_are_given_raise_the_limit_by_much():
+    parts = integers("times", [64]), node("y", "Tile", "x", "times")
+    model = graph(placeholder("x", [2**16]), *parts)
+    assert "limit memory=1M" in under("memory=1M", "bench", model, status=2)
+    assert "limit memory=1M" in under("memory=1M", "convert", model, "out.tflite", "--quantize", "fp16", status=2)
+    assert "not verified" in under("memory=1M", "convert", model, "out.tflite")
+    np.save("x.npy", np.zeros(2**16, np.float32))
+    under("memory=1M", "bench", model, "x.npy", "--runs", 1)
+
+
+def test_the_second_model_of_a_comparison_gets_as_little():
+    parts = integers("times", [64]), integers("axes", [0]), node("many", "Tile", "x", "times")
+    greedy = graph(placeholder("x", [2**16]), *parts, node("y", "Sum", "many", "axes"), name="greedy.pbtxt")
+    modest = graph(placeholder("x", [2**16]), integers("axes", [0]), node("y", "Sum", "x", "axes"))
+    assert "limit memory=1M" in under("memory=1M", "compare", modest, greedy, status=2)
