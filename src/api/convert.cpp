@@ -69,14 +69,14 @@ void expect_same_interface(const Model::Impl& source, const Model::Impl& written
   for (size_t i = 0; i < source.inputs.size(); ++i) {
     const TensorInfo &was = source.inputs[i], &is = written.inputs[i];
     require(was.dtype == is.dtype && was.shape == is.shape &&
-                (was.quantization == is.quantization || was.quantization.empty() || !written.states_scales()),
+                (was.quantization == is.quantization || was.quantization.empty() || !written.format->states_scales()),
             "its input {} differs from the source's {}, in type, shape or quantisation", is, was);
   }
   for (size_t i = 0; i < before.outputs.size(); ++i) {
     const DataType was = before.type(before.outputs[i].value).dtype, is = after.type(after.outputs[i].value).dtype;
     require(was == DataType::Unknown || was == is, "its output \"{}\" is {}, not {}", after.outputs[i].name, is, was);
     require(!before.type(before.outputs[i].value).quantized() || after.type(after.outputs[i].value).quantized() ||
-                !written.states_scales(),
+                !written.format->states_scales(),
             "its output \"{}\" has lost its quantisation", after.outputs[i].name);
   }
 }

@@ -10,7 +10,6 @@
 #include "api/keras.h"
 #include "api/model_impl.h"
 #include "api/names.h"
-#include "formats/ascend/format.h"
 #include "formats/samediff/format.h"
 #include "formats/tensorflow/format.h"
 #include "formats/tensorflow/saved_model.h"
@@ -99,7 +98,7 @@ Model::Impl::Impl(std::string origin, const Buffer& bytes, const LoadOptions& op
       if (Tensor& stored = file.graph.values[port.value].constant) defaults[port.name] = std::exchange(stored, {});
     }
     operator_counts = file.operator_counts ? *file.operator_counts : count_operators(file.graph);
-    if (options.guess_fused && format == &ascend::format()) guesses = ascend::guess_fused(file.graph);
+    if (options.guess_fused) guesses = format->guess_fused(file.graph);
     is_resized = resizes(file.graph, *format, options);
     std::map<std::string, std::optional<Shape>> declared;
     for (const Port& port : file.graph.inputs) {
@@ -170,11 +169,6 @@ const std::vector<TensorInfo>& Model::Impl::outputs() const {
     for (const Port& port : file.graph.outputs) outputs_.push_back(describe(port, types[port.value]));
   });
   return outputs_;
-}
-
-bool Model::Impl::states_scales() const {
-  return format != &tensorflow::format() && format != &tensorflow::saved_model_format() &&
-         format != &ascend::format() && format != &samediff::format();
 }
 
 /// The file's graph gets ports that no node of it touches, so that users and writers see them like any others.

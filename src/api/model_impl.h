@@ -45,8 +45,6 @@ struct Model::Impl {
   std::vector<std::optional<Shape>> declared_shapes;
 
   const std::vector<TensorInfo>& outputs() const;
-  /// False for TensorFlow's formats, Ascend's and SameDiff, whose quantised inputs and outputs are bare integers.
-  bool states_scales() const;
   /// The core graph, for inputs as the model states them.
   Graph lowered(Builder::Weights weights = Builder::Weights::Folded, Quantized quantized = Quantized::AsStated,
                 Assertions assertions = Assertions::Checked) const;

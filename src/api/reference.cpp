@@ -195,7 +195,8 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
     for (size_t i = 0; i < input_order.size(); ++i) {
       const TensorInfo& input = other.inputs[input_order[i]];
       const Tensor& given = trial.inputs[i];
-      const bool as_stored = given.dtype() == input.dtype && (given.quantization().empty() || !other.states_scales());
+      const bool as_stored =
+          given.dtype() == input.dtype && (given.quantization().empty() || !other.format->states_scales());
       fed[input_order[i]] = as_stored ? as_read_by(input, given) : given.converted(input.dtype, input.quantization);
     }
     other.check_inputs(fed);

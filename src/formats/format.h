@@ -87,6 +87,10 @@ class Format {
   virtual ValueId find_value(const Graph& graph, std::string_view name) const;
   /// The graph to lower in place of a pruned one, if that needs work first. Inputs and outputs keep their values.
   virtual std::optional<Graph> prepared(const Graph& /*graph*/) const { return {}; }
+  /// Whether its files state the scales of quantised inputs and outputs. Otherwise those are bare integers.
+  virtual bool states_scales() const { return true; }
+  /// Replaces each fused node whose steps can be guessed by plain nodes, and returns a line per guess.
+  virtual std::vector<std::string> guess_fused(Graph& /*graph*/) const { return {}; }
   /// Null for an operator that is not supported.
   virtual const Reader* reader(std::string_view operator_name) const = 0;
   virtual std::vector<OperatorSupport> operators() const = 0;

@@ -91,6 +91,8 @@ class Ascend final : public GeFormat {
  public:
   std::string name() const override { return "ascend"; }
   std::string extension() const override { return ".air"; }
+  bool states_scales() const override { return false; }
+  std::vector<std::string> guess_fused(Graph& graph) const override { return ascend::guess_fused(graph); }
   void write(ModelFile file, const Sink& sink) const override { sink(encode(Export::run(std::move(file.graph)))); }
 
   bool recognises(const Buffer& bytes) const override {

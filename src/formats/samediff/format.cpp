@@ -31,6 +31,7 @@ class SameDiff final : public Format {
  public:
   std::string name() const override { return "samediff"; }
   std::string extension() const override { return ".fb"; }
+  bool states_scales() const override { return false; }
 
   bool recognises(const Buffer& bytes) const override {
     return is_container(bytes.text()) || is_archive(bytes.text()) || looks_like_graph(bytes.text());

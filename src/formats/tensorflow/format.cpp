@@ -23,6 +23,7 @@ class TensorFlowFormat : public Format {
   }
 
   std::optional<Graph> prepared(const Graph& graph) const override { return prepare(graph); }
+  bool states_scales() const override { return false; }
 
   const Reader* reader(std::string_view operator_name) const override {
     const Operator* known = find_operator(operator_name);
