@@ -136,7 +136,7 @@ Comparison check(const Draft& draft, const AtomicFile& file, const DataFile& dat
 }  // namespace
 
 Conversion convert_to(const Format& target, const Model& model, const std::filesystem::path& output,
-const ConvertOptions& options, const std::filesystem::path& shown) {
+                      const ConvertOptions& options, const std::filesystem::path& shown) {
   Conversion conversion{.format = target.name()};
   const Model ready = ready_for_runtime(model, target.name(), options, conversion.fitted);
   const Model::Impl& source = ready.impl();

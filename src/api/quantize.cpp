@@ -7,8 +7,8 @@
 
 #include "api/inputs.h"
 #include "api/model_impl.h"
-#include "nnferry/samples.h"
 #include "nnferry/limits.h"
+#include "nnferry/samples.h"
 #include "quantize/quantizer.h"
 
 namespace nnferry {

@@ -7,7 +7,8 @@
 
 namespace nnferry::fuzz {
 
-void check_plainly(const Model& model, const std::string& kind, const std::vector<Tensor>& inputs, const std::vector<Tensor>& results) {
+void check_plainly(const Model& model, const std::string& kind, const std::vector<Tensor>& inputs,
+                   const std::vector<Tensor>& results) {
   const auto disagreement = [&](const std::string& how) {
     std::string what = kind + " inputs to ";
     for (const auto& [name, count] : model.impl().operator_counts) what += name + " ";

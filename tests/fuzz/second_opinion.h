@@ -14,6 +14,7 @@ struct Disagreement {
 };
 
 /// Throws Disagreement if plain evaluation is far from the engine's results, or refuses the inputs.
-void check_plainly(const Model& model, const std::string& kind, const std::vector<Tensor>& inputs, const std::vector<Tensor>& results);
+void check_plainly(const Model& model, const std::string& kind, const std::vector<Tensor>& inputs,
+                   const std::vector<Tensor>& results);
 
 }  // namespace nnferry::fuzz

@@ -98,7 +98,8 @@ void import_and_run(const Buffer& bytes) {
     const std::optional<Shape> shape = graph.shape(fetches[0]);
     if (operation->type != "Placeholder") continue;
     feeds.push_back(fetches[0]);
-    wanted.push_back({operation->name, static_cast<DataType>(operation->output_types[0] % 100), shape.value_or(Shape())});
+    wanted.push_back(
+        {operation->name, static_cast<DataType>(operation->output_types[0] % 100), shape.value_or(Shape())});
   }
   graph.graph_def();
   GraphSession(graph, {.threads = 1}).run({feeds, make_up_inputs(wanted, {.other = 3}), fetches});

@@ -1,5 +1,5 @@
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: c31d610968d0bf404c1a5b8e62afa88afc737d28 */
+ * Stub hash: d060c2ba930c051a8dfd5dd2bf151d0b7a12af1c */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_TensorFlow_Status___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -245,6 +245,7 @@ ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_TensorFlow_Model_readInput
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, mean, IS_ARRAY, 0, "[]")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, std, IS_ARRAY, 0, "[]")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, sampleRate, IS_LONG, 0, "0")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, layout, IS_STRING, 0, "\"\"")
 ZEND_END_ARG_INFO()
 
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_TensorFlow_Model_convert, 0, 1, IS_STRING, 1)
