@@ -85,7 +85,9 @@ Comparison Reference::judge(const NamedTensors& recording) const {
   comparison.trials = {trial.description};
   comparison.outputs = differences(trial, results, quantized_);
   for (size_t i = 0; i < names.size(); ++i) comparison.outputs[i].counterpart = names[i];
-  trace_if_wanted(comparison, [&] {
+  int64_t recorded_bytes = 0;
+  for (const auto& [name, tensor] : recording) recorded_bytes += static_cast<int64_t>(tensor.buffer().size());
+  trace_if_wanted(comparison, 0, recorded_bytes, [&] {
     trace::trace_recording(to_trace(model_, trial.inputs), recording, names, {options_.threads, Runs::Few}, comparison);
   });
   return comparison;

@@ -231,8 +231,7 @@ Comparison Reference::judge(const Model::Impl& other, const std::vector<size_t>&
       if (share_of_bound(found[i]) >= share_of_bound(comparison.outputs[i])) comparison.outputs[i] = found[i];
     }
   }
-  trace_if_wanted(comparison, [&] {
-    const UntrustedInputs distrust(trials_[telling].is_made_up);
+  trace_if_wanted(comparison, telling, other.stored_bytes, [&] {
     trace::trace_models(to_trace(model_, trials_[telling].inputs), to_trace(other, feeds[telling]), input_order,
                         output_order, runs_, {options_.threads, Runs::Few}, comparison);
   });
@@ -244,10 +243,15 @@ trace::Run Reference::to_trace(const Model::Impl& model, const std::vector<Tenso
   return {model.file.graph, model.lowered_for(inputs, quantized), inputs, options_.rounding};
 }
 
-void Reference::trace_if_wanted(Comparison& comparison, const std::function<void()>& trace) const {
+void Reference::trace_if_wanted(Comparison& comparison, size_t trial, int64_t other_bytes,
+                                const std::function<void()>& trace) const {
   const bool is_wanted =
       options_.tracing == Tracing::Always || (options_.tracing == Tracing::IfDifferent && comparison.differs());
   if (!is_wanted || comparison.trials.empty()) return;
+  // It holds all tensors of both sides at once, so an input counts for more than in a run.
+  constexpr int64_t kInputFactor = 16;
+  const UntrustedInputs distrust(trials_[trial].is_made_up);
+  const Allowance allowance(model_.stored_bytes + other_bytes, kInputFactor * total_bytes(trials_[trial].inputs));
   try {
     trace();
   } catch (const Error& error) {

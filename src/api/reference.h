@@ -49,7 +49,9 @@ class Reference {
   std::vector<Difference> differences(const Trial& trial, const std::vector<Tensor>& results, bool quantized) const;
   trace::Run to_trace(const Model::Impl& model, const std::vector<Tensor>& inputs) const;
   /// Calls `trace` if the options ask for it. Its failure does not change the verdict.
-  void trace_if_wanted(Comparison& comparison, const std::function<void()>& trace) const;
+  /// `other_bytes` is the size of the second side.
+  void trace_if_wanted(Comparison& comparison, size_t trial, int64_t other_bytes,
+                       const std::function<void()>& trace) const;
 
   const Model::Impl& model_;
   const CompareOptions& options_;

@@ -137,3 +137,12 @@ def test_the_second_model_of_a_comparison_gets_as_little():
     greedy = graph(placeholder("x", [2**16]), *parts, node("y", "Sum", "many", "axes"), name="greedy.pbtxt")
     modest = graph(placeholder("x", [2**16]), integers("axes", [0]), node("y", "Sum", "x", "axes"))
     assert "limit memory=1M" in under("memory=1M", "compare", modest, greedy, status=2)
+
+
+def test_the_search_of_a_comparison_is_one_job():
+    def chain(last):
+        steps = [node(f"x{i + 1}", "Sin", f"x{i}") for i in range(40)]
+        return graph(placeholder("x0", [2**15]), *steps, node("y", last, "x40"), name=f"{last}.pbtxt")
+
+    assert "limit memory=1M" in under("memory=1M", "compare", chain("Cos"), chain("Neg"), status=1)
+    assert "limit memory" not in under("memory=64M", "compare", chain("Cos"), chain("Neg"), status=1)
