@@ -87,7 +87,7 @@ void visit_storage(DataType dtype, Visitor&& visit) {
   }
 }
 
-/// C's cast, with what C leaves undefined pinned down: a float goes to an integer through a saturated int64.
+/// C's cast, with what C leaves undefined pinned down: from a float, an integer saturates.
 template <class To, class From>
 To cast(From value) {
   if constexpr (std::is_same_v<From, Truth>) {
@@ -97,9 +97,10 @@ To cast(From value) {
   } else if constexpr (std::is_same_v<To, Half> || std::is_same_v<To, BrainFloat>) {
     return To(static_cast<float>(value));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    constexpr To kLeast = std::numeric_limits<To>::min(), kGreatest = std::numeric_limits<To>::max();
     if (std::isnan(value)) return 0;
-    if (value < 0x1p63) return static_cast<To>(static_cast<int64_t>(std::max<double>(value, -0x1p63)));
-    return std::is_same_v<To, uint64_t> && value < 0x1p64 ? static_cast<To>(value) : std::numeric_limits<To>::max();
+    if (value <= static_cast<From>(kLeast)) return kLeast;
+    return value < static_cast<From>(kGreatest) ? static_cast<To>(value) : kGreatest;
   } else {
     return static_cast<To>(value);
   }

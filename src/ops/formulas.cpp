@@ -24,6 +24,11 @@ ValueId truncated_remainder(Builder& b, ValueId dividend, ValueId divisor) {
   return b.binary(Mul, size, b.unary(Unary::Sign, dividend));
 }
 
+ValueId wrapping_cast(Builder& b, ValueId x, DataType to) {
+  const bool may_wrap = is_float(b.type(x).dtype) && is_integer(to) && element_size(to) < 4;
+  return cast(b, may_wrap ? cast(b, x, {DataType::Int32}) : x, {to});
+}
+
 ValueId bucketize(Builder& b, ValueId x, const std::vector<float>& borders) {
   const Encoding real{b.type(x).dtype == DataType::Float64 ? DataType::Float64 : DataType::Float32};
   const ValueId sorted = cast(b, b.constant(Tensor::of(borders)), real);

@@ -11,6 +11,8 @@ ValueId elu(Builder& b, ValueId x, double alpha);
 ValueId hard_sigmoid(Builder& b, ValueId x, double slope, double offset);
 /// The remainder that has the sign of the dividend.
 ValueId truncated_remainder(Builder& b, ValueId dividend, ValueId divisor);
+/// A cast that wraps around from a float to an integer below 32 bits, as C does on x86. A Cast saturates.
+ValueId wrapping_cast(Builder& b, ValueId x, DataType to);
 /// For each element, how many of the ascending borders are at most that. Integers are compared as floats too.
 ValueId bucketize(Builder& b, ValueId x, const std::vector<float>& borders);
 /// Along one axis, which may count from the end.

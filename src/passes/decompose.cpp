@@ -1,4 +1,5 @@
 #include "ops/compose.h"
+#include "ops/formulas.h"
 #include "ops/image.h"
 #include "ops/shape.h"
 #include "passes/rules.h"
@@ -131,6 +132,16 @@ ValueId expand_clamp(Rewriter& r, const Node& node) {
   if (clamp->low > -Clamp::kNoBound) x = r.binary(Binary::Max, x, r.scalar_like(x, clamp->low));
   if (clamp->high < Clamp::kNoBound) x = r.binary(Binary::Min, x, r.scalar_like(x, clamp->high));
   return x;
+}
+
+ValueId expand_saturation(Rewriter& r, const Node& node) {
+  if (!node.op.is<Cast>()) return kNone;
+  const Encoding from = r.type(node.inputs[0]), to = r.type(node.output());
+  if (!is_float(from.dtype) || !is_integer(to.dtype) || element_size(to.dtype) >= 4 || to.quantized()) return kNone;
+  // 16-bit floats cannot hold the bounds.
+  const ValueId x = element_size(from.dtype) < 4 ? cast(r, node.inputs[0], {DataType::Float32}) : node.inputs[0];
+  const auto [least, greatest] = integer_range(to.dtype);
+  return wrapping_cast(r, r.add(Clamp{static_cast<float>(least), static_cast<float>(greatest)}, {x}), to.dtype);
 }
 
 ValueId expand_clamp_unless_relu(Rewriter& r, const Node& node) {

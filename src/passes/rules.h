@@ -42,6 +42,8 @@ ValueId split_groups(Rewriter& r, const Node& node);
 ValueId expand_clamp(Rewriter& r, const Node& node);
 /// The same, for targets that have Relu and Relu6.
 ValueId expand_clamp_unless_relu(Rewriter& r, const Node& node);
+/// For targets whose cast from a float to an integer below 32 bits wraps around: a Clamp, and a Cast by way of int32.
+ValueId expand_saturation(Rewriter& r, const Node& node);
 /// Silu and Softplus, in simpler ops.
 ValueId expand_activation(Rewriter& r, const Node& node);
 /// HardSwish and both Gelus, as the input times a gate.

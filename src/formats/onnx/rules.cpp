@@ -185,21 +185,14 @@ ValueId scalar_range_bounds(Rewriter& r, const Node& node) {
 
 Rules target_rules() {
   return cleanup_rules() + Rules{look_up_places} + signal_rules() +
-         Rules{fit_recurrent,
-               rearrange_compact_weights,
-               transpose_as_reshape,
-               join_transposes,
-               expand_expectation,
-               unfold_quantization,
-               widen,
-               expand_unary,
-               expand_binary,
-               expand_integer_clamp,
-               expand_logical_reduction,
-               expand_product,
-               expand_symmetric_pad,
-               expand_block_move,
-               scalar_range_bounds} +
+         Rules{fit_recurrent,        rearrange_compact_weights,
+               transpose_as_reshape, join_transposes,
+               expand_expectation,   unfold_quantization,
+               expand_saturation,    widen,
+               expand_unary,         expand_binary,
+               expand_integer_clamp, expand_logical_reduction,
+               expand_product,       expand_symmetric_pad,
+               expand_block_move,    scalar_range_bounds} +
          Rules{flatten_combining_scatter, expand_running_product, expand_atan2, expand_shift};
 }
 

@@ -36,11 +36,12 @@ ValueId expand_floor_division(Rewriter& r, const Node& node) {
 
 /// Recurrent layers become loops, since ND4J 1.0.0-M2.1 cannot load a file with its own lstmLayer.
 Rules target_rules() {
-  return cleanup_rules() + complex_rules() +
-         Rules{expand_recurrent, unfold_quantization, expand_scaling,     merge_reinterpretations,
-               apply_conv_scale, add_height,          split_other_groups, unfold_padding,
-               expand_gate,      expand_softplus,     expand_expectation, carry_stacks,
-               count_from_start, fourier_as_product,  expand_mfcc,        expand_floor_division};
+  return cleanup_rules() + complex_rules() + Rules{expand_recurrent,        unfold_quantization, expand_scaling,
+                                                   merge_reinterpretations, apply_conv_scale,    add_height,
+                                                   split_other_groups,      unfold_padding,      expand_gate,
+                                                   expand_softplus,         expand_expectation,  carry_stacks,
+                                                   count_from_start,        fourier_as_product,  expand_mfcc,
+                                                   expand_floor_division,   expand_saturation};
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/formulas.h"
+
 namespace nnferry::samediff {
 namespace {
 
@@ -55,7 +57,7 @@ Row::Row(std::string name, const std::function<ValueIds(Call&)>& read) : name(st
     for (size_t i = 0; converts && !n.is_legacy() && i < std::min(results.size(), in.output_count()); ++i) {
       const DataType stated = in.declared(i).dtype;
       if (holds_numbers(stated) && holds_numbers(n.b.type(results[i]).dtype))
-        results[i] = cast(n.b, results[i], {stated});
+        results[i] = wrapping_cast(n.b, results[i], stated);
     }
     return results;
   };
