@@ -139,6 +139,8 @@ ValueId gather_nd_in_batches(Builder& b, GatherNd how, ValueId table, ValueId in
   const ValueId column = concat(b, {sizes_of(b, indices, 0, last), b.ints({1})}, 0);
   ValueIds parts;
   for (int axis = 0; axis < batch_dims; ++axis) {
+    require(axis < rank_of(b, table) && b.type(table).dims[axis].may_equal(b.type(indices).dims[axis]),
+            "{} and the indices {} do not share {} batch axes", b.type(table).dims, b.type(indices).dims, batch_dims);
     parts.push_back(b.add(Broadcast{}, {cast(b, positions_along(b, indices, axis), b.type(indices)), column}));
   }
   parts.push_back(indices);

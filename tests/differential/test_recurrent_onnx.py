@@ -90,6 +90,7 @@ def test_parameters_on_which_runtimes_disagree_must_be_given(rng):
 
 
 LSTM, RNN = "UNIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE_RNN"
+UNCHANGED = {"activation_alpha": [1.0, 1.0], "activation_beta": [0.0, 0.0]}
 
 
 @pytest.mark.parametrize(
@@ -98,6 +99,7 @@ LSTM, RNN = "UNIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE_RNN"
         ("LSTM", "", {"results": 1}, LSTM),
         ("LSTM", "b h c p", BOTH, LSTM),
         ("LSTM", "b", {"activations": ["Sigmoid", "Relu", "Relu"]}, LSTM),
+        ("LSTM", "b", {"activations": ["Sigmoid", "Affine", "Affine"]} | UNCHANGED, "WHILE"),
         ("RNN", "b h", BOTH, RNN),
         ("LSTM", "b h c lengths", BOTH | {"clip": 0.7}, "WHILE"),
         ("GRU", "b h", BOTH, "WHILE"),

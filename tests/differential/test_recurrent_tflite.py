@@ -195,3 +195,15 @@ def test_state_lasts_from_run_to_run(rng, build, kind, traits):
 def test_a_merged_batch_major_lstm_is_refused(rng):
     both_ways(m := Model(rng), ["lstm", "merged"])
     assert "merge_outputs" in nnferry("bench", m.write(), status=3)
+
+
+def test_an_lstm_without_activation_is_refused(rng):
+    lstm(m := Model(rng), [])
+    m.graph.operators[-1].builtinOptions.fusedActivationFunction = 0
+    assert "no activation" in nnferry("bench", m.write(), status=3)
+
+
+def test_both_directions_take_as_many_steps(rng):
+    both_ways(m := Model(rng), ["auxiliary", "time_major"])
+    m.graph.tensors[m.graph.inputs[1]].shape[0] += 1
+    assert "differ in length" in nnferry("bench", m.write(), status=2)

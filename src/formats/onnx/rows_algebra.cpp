@@ -12,7 +12,7 @@ using enum Binary::Kind;
 
 ValueId cumulate(Import& n, Cumulate::Kind kind) {
   const int axis = normalized_axis(constant_int(n.b, n[1]), n.b.type(n[0]).rank());
-  return n.b.add(Cumulate{kind, axis, integer(n, "exclusive", 0) != 0, integer(n, "reverse", 0) != 0}, {n[0]});
+  return n.b.add(Cumulate{kind, axis, flag(n, "exclusive"), flag(n, "reverse")}, {n[0]});
 }
 
 ValueId read_einsum(Import& n) {

@@ -91,7 +91,7 @@ std::optional<Term> attention_bias(Import& n, Heads heads) {
     heads.past = lengths - heads.query.size(2);
     allow(heads.key_positions() < lengths);
   }
-  if (integer(n, "is_causal", 0) != 0) allow(heads.lag() >= 0);
+  if (flag(n, "is_causal")) allow(heads.lag() >= 0);
   const auto reach = [&](const char* name) { return static_cast<double>(std::min(integer(n, name, -1), Slice::kFar)); };
   if (reach("left_window_size") >= 0) allow(heads.lag() <= reach("left_window_size"));
   if (reach("right_window_size") >= 0) allow(heads.lag() >= -reach("right_window_size"));
@@ -146,15 +146,18 @@ ValueId attend_with_padding(Import& n, const Heads& heads, size_t mask_input) {
                                 : mask.of(rank == 2 ? unsqueeze(b, per_head, 1) : per_head) > 0;
     scores = scores + seen.choose(scores.number(0), penalty);
   }
-  if (integer(n, "unidirectional", 0) != 0)
-    scores = scores + (heads.lag() >= 0).choose(scores.number(0), scores.number(kMasked));
+  if (flag(n, "unidirectional")) {
+    // A single query sees all keys, also where no past says that it is the last.
+    const Term is_seen = (heads.query.size(2) > 1).choose(heads.lag(), heads.past) >= 0;
+    scores = scores + is_seen.choose(scores.number(0), scores.number(kMasked));
+  }
   return merge_heads(b, heads.mixed(b, scores.of(b.add(Softmax{}, {scores.id()})))).id();
 }
 
 /// It projects its input itself, and has the past keys and values in one tensor.
 ValueIds read_projecting_attention(Import& n) {
   Builder& b = n.b;
-  if (integer(n, "do_rotary", 0) != 0 || integer(n, "past_present_share_buffer", 0) != 0) {
+  if (flag(n, "do_rotary") || flag(n, "past_present_share_buffer")) {
     refuse("do_rotary and past_present_share_buffer are not supported");
   }
   n.ignore("rotary_embedding_dim");
@@ -198,7 +201,7 @@ ValueIds read_multi_head_attention(Import& n) {
 /// Turns pairs of the first channels of each head. The cosines and sines are [batch, position, pair].
 ValueId rotate(Import& n, Term cos, Term sin, int64_t heads) {
   Builder& b = n.b;
-  const bool is_merged = b.type(n[0]).rank() == 3, interleaved = integer(n, "interleaved", 0) != 0;
+  const bool is_merged = b.type(n[0]).rank() == 3, interleaved = flag(n, "interleaved");
   const Term x = is_merged ? split_heads(b, operand(n, 0), heads) : operand(n, 0);
   require(x.type().rank() == 4 && cos.type().rank() == 3, "its input {} does not fit its angles {}", x.type(),
           cos.type());
@@ -227,8 +230,7 @@ ValueId read_rotary(Import& n) {
 
 /// A single position is that of the first token.
 ValueId read_runtime_rotary(Import& n) {
-  if (real(n, "scale", 1) != 1 || integer(n, "is_packed_batching", 0) != 0)
-    refuse("scaling and packing are not supported");
+  if (real(n, "scale", 1) != 1 || flag(n, "is_packed_batching")) refuse("scaling and packing are not supported");
   const Term x = operand(n, 0), table = operand(n, 2);
   require(x.type().rank() >= 3 && table.type().rank() == 2 && table.type().dims[1] != 0,
           "its input {} does not fit its angles {}", x.type(), table.type());

@@ -16,9 +16,10 @@ using enum Binary::Kind;
 ValueId read_suppression(Import& n) {
   Builder& b = n.b;
   ValueId boxes = n[0];
-  if (integer(n, "center_point_box", 0) != 0) {
+  if (flag(n, "center_point_box")) {
+    // A box with a negative side overlaps nothing.
     const ValueId centres = slice_axis(b, boxes, -1, 0, 2),
-                  reach = with_number(b, Mul, slice_axis(b, boxes, -1, 2, 4), 0.5);
+                  reach = with_number(b, Mul, with_number(b, Max, slice_axis(b, boxes, -1, 2, 4), 0), 0.5);
     boxes = concat(b, {b.binary(Sub, centres, reach), b.binary(Add, centres, reach)}, -1);
   }
   const auto bound = [&](size_t input, auto absent) {

@@ -35,7 +35,7 @@ ValueId read_pow(Import& n) {
 }
 
 ValueId read_mod(Import& n) {
-  return integer(n, "fmod", 0) == 0 ? n.b.binary(FloorMod, n[0], n[1]) : truncated_remainder(n.b, n[0], n[1]);
+  return !flag(n, "fmod") ? n.b.binary(FloorMod, n[0], n[1]) : truncated_remainder(n.b, n[0], n[1]);
 }
 
 ValueId read_clip(Import& n) {
@@ -108,7 +108,7 @@ ValueId cast_to(Import& n, DataType dtype) {
   n.ignore("saturate");  // both are for 8-bit floats
   n.ignore("round_mode");
   if (dtype == DataType::String && is_integer(n.b.type(n[0]).dtype)) return n.b.add(FormatInteger{}, {n[0]});
-  return cast(n.b, n[0], {dtype});
+  return wrapping_cast(n.b, n[0], dtype);
 }
 
 ValueIds read_dropout(Import& n) {

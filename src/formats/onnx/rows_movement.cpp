@@ -160,7 +160,7 @@ ValueId move_blocks(Import& n, BlockMove::Kind kind) {
 ValueId read_trilu(Import& n) {
   Builder& b = n.b;
   const ValueId diagonal = n.optional_input(1) == kNone ? b.ints({0}) : position(b, reshape(b, n[1], {1}), 0);
-  const Binary::Kind side = integer(n, "upper", 1) != 0 ? Binary::GreaterEqual : Binary::LessEqual;
+  const Binary::Kind side = flag(n, "upper", true) ? Binary::GreaterEqual : Binary::LessEqual;
   const ValueId kept = b.binary(side, diagonal_offsets(b, n[0]), diagonal);
   return b.add(Select{}, {kept, n[0], b.scalar_like(n[0], 0)});
 }

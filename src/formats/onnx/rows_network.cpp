@@ -120,9 +120,9 @@ ValueId places_of_maxima(Builder& b, Term x, Term y, const Window& window, bool 
 
 ValueIds pool(Import& n, Pool::Kind kind, ValueId input) {
   Builder& b = n.b;
-  const bool column_major = integer(n, "storage_order", 0) != 0, gives_places = n.output_count() > 1;
-  const bool counts_padding = integer(n, "count_include_pad", 0) != 0;
-  const bool rounds_up = integer(n, "ceil_mode", 0) != 0 && !pads_same(n);
+  const bool column_major = flag(n, "storage_order"), gives_places = n.output_count() > 1;
+  const bool counts_padding = flag(n, "count_include_pad");
+  const bool rounds_up = flag(n, "ceil_mode") && !pads_same(n);
   Window window = sliding_window(n, n.get<Ints>("kernel_shape"), !counts_padding && !gives_places);
   ValueId x = channels_to_last(b, input);
   const bool pads_with_zeros = counts_padding && window.has_explicit_padding();
@@ -171,14 +171,14 @@ ValueId read_grouped_matmul(Import& n) {
   require(b.type(n[0]).rank() == 2 && b.type(n[1]).rank() == 3 && b.type(n[2]).rank() == 2,
           "its inputs are not of ranks 2, 3 and 2");
   const ValueId rows = unsqueeze(b, unsqueeze(b, n[0], 1), 1), matrices = b.add(Gather{}, {n[1], n[2]});
-  const ValueId y = squeeze(b, b.add(MatMul{false, integer(n, "transB", 0) != 0}, {rows, matrices}), {2});
+  const ValueId y = squeeze(b, b.add(MatMul{false, flag(n, "transB")}, {rows, matrices}), {2});
   return n.optional_input(3) == kNone ? y : b.binary(Binary::Add, y, b.add(Gather{}, {n[3], n[2]}));
 }
 
 /// A sum is an average over zeros for all that lies outside, times the size of the window.
 ValueId read_lp_pool(Import& n) {
   Builder& b = n.b;
-  const bool rounds_up = integer(n, "ceil_mode", 0) != 0 && !pads_same(n);
+  const bool rounds_up = flag(n, "ceil_mode") && !pads_same(n);
   Window window = sliding_window(n, n.get<Ints>("kernel_shape"), /*may_defer=*/false);
   const ValueId x = channels_to_last(b, n[0]);
   Ints zeros(2 * b.type(x).rank());
@@ -215,7 +215,7 @@ ValueId read_col2im(Import& n) {
 
 ValueId read_gemm(Import& n) {
   Builder& b = n.b;
-  const MatMul how{integer(n, "transA", 0) != 0, integer(n, "transB", 0) != 0};
+  const MatMul how{flag(n, "transA"), flag(n, "transB")};
   require(b.type(n[0]).rank() > 0 && b.type(n[1]).rank() == 2, "its factors are {} and {}", b.type(n[0]).dims,
           b.type(n[1]).dims);
   const ValueId product = b.type(n[0]).rank() > 1

@@ -65,10 +65,10 @@ ValueId read_group_norm(Import& n) {
 ValueId read_batch_norm(Import& n) {
   Builder& b = n.b;
   n.ignore("momentum");
-  if (integer(n, "training_mode", 0) != 0 || n.output_count() > 1) {
+  if (flag(n, "training_mode") || n.output_count() > 1) {
     refuse("training mode is not supported; export the model for inference");
   }
-  if (integer(n, "spatial", 1) == 0) refuse("statistics per position are not supported");
+  if (!flag(n, "spatial", true)) refuse("statistics per position are not supported");
   const ValueId x = widened(n, n[0]);
   const auto operand = [&](int index) { return cast(b, n[index], b.type(x)); };
   const ValueId scale = b.binary(Mul, operand(1), inverse_deviation(n, operand(4)));

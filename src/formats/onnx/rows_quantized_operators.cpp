@@ -38,7 +38,7 @@ ValueId read_matmul(Import& n) {
 /// Without a scale for its result, that stays in floats.
 ValueId read_gemm(Import& n) {
   Builder& b = n.b;
-  const MatMul how{integer(n, "transA", 0) != 0, integer(n, "transB", 0) != 0};
+  const MatMul how{flag(n, "transA"), flag(n, "transB")};
   const ValueId left = operand(n, 0), right = operand(n, 3, how.transpose_b ? 0 : 1);
   ValueId y = matmul(b, left, right, how);
   if (n.optional_input(6) != kNone) y = b.binary(Binary::Add, y, real_bias(n, n[6], -1));
@@ -61,12 +61,12 @@ ValueId sigmoid(Import& n, ValueId x) { return n.b.unary(Unary::Sigmoid, x); }
 ValueId leaky_relu(Import& n, ValueId x) { return with_number(n.b, Binary::PRelu, x, real(n, "alpha", 0.01f)); }
 
 ValueId global_average(Import& n, ValueId x) {
-  const int rank = n.b.type(x).rank(), first = integer(n, "channels_last", 0) != 0 ? 1 : 2;
+  const int rank = n.b.type(x).rank(), first = flag(n, "channels_last") ? 1 : 2;
   return n.b.add(Reduce{Reduce::Mean, normalized_axes(axis_range(first, first + rank - 2), rank), true}, {x});
 }
 
 ValueId average(Import& n, ValueId x) {
-  if (integer(n, "channels_last", 0) != 0) refuse("channels_last is not supported");
+  if (flag(n, "channels_last")) refuse("channels_last is not supported");
   return average_pool(n, x);
 }
 

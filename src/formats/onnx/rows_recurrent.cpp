@@ -107,7 +107,7 @@ ValueIds operands_of_direction(Import& n, const Recurrent& op, int64_t direction
   }
   if (op.cell != Recurrent::Lstm) return in;
   in[kCell] = own(kFirstCell, 3, op.time_axis());
-  const bool coupled = integer(n, "input_forget", 0) != 0;
+  const bool coupled = flag(n, "input_forget");
   if (coupled && op.gate.kind != GateFunction::Sigmoid) refuse("input_forget is supported only with sigmoid gates");
   in[kPeepholes] = own(kP, 2);
   for (const int k : {kWeights, kRecurrentWeights, kBias, kPeepholes}) {
@@ -126,7 +126,7 @@ ValueIds read_layer(Import& n, Recurrent::Cell cell) {
   const auto fields = function_fields(cell);
   require(functions.empty() || functions.size() >= directions * fields.size(), "it has {} activations, not {}",
           functions.size(), directions * fields.size());
-  Recurrent op{cell, integer(n, "layout", 0) != 0};
+  Recurrent op{cell, flag(n, "layout")};
   op.sum_clip = real(n, "clip", Clamp::kNoBound);
   require(op.sum_clip > 0, "its clip is {}", op.sum_clip);
   std::vector<ValueIds> results(cell == Recurrent::Lstm ? 3 : 2);
@@ -238,7 +238,7 @@ ValueIds fit_recurrent(Rewriter& r, const Node& node) {
 
 Rows recurrent_rows() {
   const auto read_gru = [](Import& n) {
-    return read_layer(n, integer(n, "linear_before_reset", 0) != 0 ? Recurrent::GruResetAfter : Recurrent::Gru);
+    return read_layer(n, flag(n, "linear_before_reset") ? Recurrent::GruResetAfter : Recurrent::Gru);
   };
   return {
       {"GRU", read_gru},

@@ -16,9 +16,9 @@ Reduce over(const Builder& b, Reduce::Kind kind, ValueId x, const Ints& axes, bo
 
 Reduce stated(Import& n, Reduce::Kind kind) {
   Ints axes = moved_list(n, "axes", 1, n.op().operator_name == "ReduceSum" ? 13 : 18);
-  if (integer(n, "noop_with_empty_axes", 0) == 0 && axes.empty()) axes = axis_range(0, n.b.type(n[0]).rank());
+  if (!flag(n, "noop_with_empty_axes") && axes.empty()) axes = axis_range(0, n.b.type(n[0]).rank());
   if (n.b.type(n[0]).dtype == DataType::Bool) kind = kind == Reduce::Max ? Reduce::Any : Reduce::All;
-  return over(n.b, kind, n[0], axes, integer(n, "keepdims", 1) != 0);
+  return over(n.b, kind, n[0], axes, flag(n, "keepdims", true));
 }
 
 ValueId sum_of(Import& n, ValueId terms) { return n.b.add(stated(n, Reduce::Sum), {terms}); }
@@ -46,10 +46,10 @@ ValueId read_log_sum_exp(Import& n, ValueId x) {
 ValueId search(Import& n, bool greatest) {
   Builder& b = n.b;
   const int axis = axis_of(n, 0);
-  const bool last = integer(n, "select_last_index", 0) != 0;
+  const bool last = flag(n, "select_last_index");
   ValueId at = b.add(ArgReduce{greatest, axis}, {last ? reverse(b, n[0], {axis}) : n[0]});
   if (last) at = b.binary(Sub, cast(b, reshape(b, with_number(b, Sub, size_of(b, n[0], axis), 1), {}), kInt64), at);
-  return integer(n, "keepdims", 1) != 0 ? unsqueeze(b, at, axis) : at;
+  return flag(n, "keepdims", true) ? unsqueeze(b, at, axis) : at;
 }
 
 /// Before opset 13 it spans all axes from the given one on.

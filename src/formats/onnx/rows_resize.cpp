@@ -82,8 +82,8 @@ class Resizing {
     if (std::ranges::count(kMappings, mapping_) == 0)
       refuse("the coordinate transformation {} is not supported", mapping_);
     rounding_ = text(n, "nearest_mode", old_ ? "floor" : "round_prefer_floor");
-    antialias_ = integer(n, "antialias", 0) != 0 && linear_;
-    excludes_outside_ = integer(n, "exclude_outside", 0) != 0;
+    antialias_ = flag(n, "antialias") && linear_;
+    excludes_outside_ = flag(n, "exclude_outside");
     sharpness_ = real(n, "cubic_coeff_a", -0.75f);
     outside_ = real(n, "extrapolation_value", 0);
   }

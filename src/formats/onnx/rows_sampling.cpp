@@ -81,7 +81,7 @@ ValueId read_grid_sample(Import& n, ValueId picture) {
   const int axes = x.type().rank() - 2;
   require(axes > 0 && grid.type().rank() == axes + 2 && grid.type().dims.back().may_equal(axes),
           "its grid {} does not fit {}", grid.type().dims, x.type().dims);
-  const bool corners = integer(n, "align_corners", 0) != 0;
+  const bool corners = flag(n, "align_corners");
   std::vector<Term> positions;
   for (int axis = 0; axis < axes; ++axis) {
     const Term at = grid.of(squeeze(b, slice_axis(b, grid.id(), -1, axes - 1 - axis, axes - axis), {-1})) + 1;
@@ -141,7 +141,7 @@ ValueId read_affine_grid(Import& n) {
   require((axes == 2 || axes == 3) && theta.type().rank() == 3 && theta.type().dims[1].may_equal(axes) &&
               theta.type().dims[2].may_equal(axes + 1),
           "its matrices {} do not fit its size", theta.type().dims);
-  const bool corners = integer(n, "align_corners", 0) != 0;
+  const bool corners = flag(n, "align_corners");
   const auto column = [&](int index) {
     Shape shape(axes + 2, 1);
     shape[0] = -1;

@@ -17,7 +17,7 @@ ValueIds read_top_k(Import& n) {
   Builder& b = n.b;
   n.ignore("sorted");  // without it, any order will do
   const int axis = axis_of(n, -1), last = b.type(n[0]).rank() - 1;
-  const auto ordered = [&](ValueId x) { return integer(n, "largest", 1) != 0 ? x : in_opposite_order(b, x); };
+  const auto ordered = [&](ValueId x) { return flag(n, "largest", true) ? x : in_opposite_order(b, x); };
   const ValueId k = opset(n) < 10 ? b.ints({n.get<int64_t>("k")}) : n[1];
   const ValueIds top = b.add_all(TopK{}, {move_axis(b, ordered(n[0]), axis, last), k});
   return {ordered(move_axis(b, top[0], last, axis)), move_axis(b, cast(b, top[1], kInt64), last, axis)};
@@ -32,7 +32,7 @@ ValueIds read_unique(Import& n) {
   Builder& b = n.b;
   const int axis = n.has("axis") ? axis_of(n, 0) : 0;
   const ValueId parts = n.has("axis") ? move_axis(b, n[0], axis, 0) : reshape(b, n[0], {-1});
-  const ValueIds found = b.add_all(Unique{integer(n, "sorted", 1) != 0}, {parts});
+  const ValueIds found = b.add_all(Unique{flag(n, "sorted", true)}, {parts});
   const ValueId beyond = filled(b, size_of(b, found[0], 0), b.ints({Slice::kFar}));
   const ValueId first =
       b.add(ScatterNd{ScatterNd::Min}, {beyond, unsqueeze(b, found[1], 1), positions_along(b, found[1], 0)});

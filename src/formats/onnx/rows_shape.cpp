@@ -45,7 +45,7 @@ ValueId read_reshape(Import& n) {
   Builder& b = n.b;
   const Dims asked = b[n[1]].entries();
   const bool is_followed = b.is_constant(n[1]) || b[n[1]].tracked;
-  if (integer(n, "allowzero", 0) != 0 || asked.empty() || (is_followed && std::ranges::count(asked, Dim(0)) == 0)) {
+  if (flag(n, "allowzero") || asked.empty() || (is_followed && std::ranges::count(asked, Dim(0)) == 0)) {
     return b.add(Reshape{}, {n[0], n[1]});
   }
   ValueIds sizes;
@@ -100,9 +100,12 @@ ValueId read_range(Import& n) {
   Builder& b = n.b;
   if (is_float(b.type(n[0]).dtype) && element_size(b.type(n[0]).dtype) == 2) refuse("16-bit floats are not supported");
   n.ignore("stash_type");
-  const ValueId rises = with_number(b, Binary::Greater, n[2], 0);
-  const ValueId limit = b.add(Select{}, {rises, b.binary(Binary::Max, n[0], n[1]), b.binary(Binary::Min, n[0], n[1])});
-  return b.add(Range{}, {n[0], limit, n[2]});
+  // Exporters also give vectors of one element.
+  const auto scalar = [&](size_t input) { return b.type(n[input]).rank() == 1 ? squeeze(b, n[input], {0}) : n[input]; };
+  const ValueId start = scalar(0), end = scalar(1), step = scalar(2);
+  const ValueId rises = with_number(b, Binary::Greater, step, 0);
+  const ValueId limit = b.add(Select{}, {rises, b.binary(Binary::Max, start, end), b.binary(Binary::Min, start, end)});
+  return b.add(Range{}, {start, limit, step});
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ ValueId read_dft(Import& n) {
                                                         : -2;
   const int axis = normalized_axis(stated, rank);
   require(axis < rank - 1, "it cannot transform the axis of the parts");
-  Fourier op{0, integer(n, "inverse", 0) != 0, integer(n, "onesided", 0) != 0};
+  Fourier op{0, flag(n, "inverse"), flag(n, "onesided")};
   op.length = n.optional_input(1) != kNone ? constant_int(b, n[1]) : b.type(n[0]).dims[axis].value();
   if (n.optional_input(1) == kNone && op.inverse && op.real) op.length = 2 * (op.length - 1);
   return spectrum_of(n, signal_of(b, n[0]), op, axis);
@@ -42,7 +42,9 @@ ValueId read_dft(Import& n) {
 
 ValueId read_stft(Import& n) {
   Builder& b = n.b;
-  const ValueId window = n.optional_input(2), x = signal_of(b, n[0]);
+  // PyTorch leaves out the last axis of a real signal.
+  const ValueId window = n.optional_input(2),
+                x = signal_of(b, b.type(n[0]).rank() == 2 ? unsqueeze(b, n[0], -1) : n[0]);
   require(n.optional_input(3) != kNone || (window != kNone && b.type(window).rank() == 1),
           "it has neither a window nor a length");
   const int64_t length = n.optional_input(3) != kNone ? constant_int(b, n[3]) : b.type(window).dims[0].value();
@@ -52,7 +54,7 @@ ValueId read_stft(Import& n) {
   };
   const ValueId real = framed(real_part(b, x));
   const ValueId all = is_complex(b.type(x).dtype) ? make_complex(b, real, framed(imaginary_part(b, x))) : real;
-  return spectrum_of(n, all, {length, false, integer(n, "onesided", 1) != 0}, -1);
+  return spectrum_of(n, all, {length, false, flag(n, "onesided", true)}, -1);
 }
 
 ValueId in_stated_type(Import& n, const Tensor& values) {
@@ -61,7 +63,7 @@ ValueId in_stated_type(Import& n, const Tensor& values) {
 
 Translation window(const std::vector<double>& terms) {
   return [=](Import& n) {
-    return in_stated_type(n, cosine_window(constant_int(n.b, n[0]), integer(n, "periodic", 1) != 0, terms));
+    return in_stated_type(n, cosine_window(constant_int(n.b, n[0]), flag(n, "periodic", true), terms));
   };
 }
 

@@ -33,6 +33,12 @@ int64_t integer(Import& n, std::string_view name, int64_t absent) {
   return n.has(name) ? n.get<int64_t>(name) : absent;
 }
 
+bool flag(Import& n, std::string_view name, bool absent) {
+  const int64_t value = integer(n, name, absent ? 1 : 0);
+  if (value != 0 && value != 1) refuse("runtimes disagree on {} = {}", name, value);
+  return value == 1;
+}
+
 float real(Import& n, std::string_view name, float absent) { return n.has(name) ? n.get<float>(name) : absent; }
 
 std::string text(Import& n, std::string_view name, const std::string& absent) {

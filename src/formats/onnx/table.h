@@ -58,6 +58,8 @@ inline const Encoding kInt32{DataType::Int32}, kInt64{DataType::Int64}, kFloat32
 inline int opset(const Import& n) { return n.op().version; }
 // Attributes, with their defaults.
 int64_t integer(Import& n, std::string_view name, int64_t absent);
+/// Refuses any other value than 0 and 1, which some runtimes take as true and others as false.
+bool flag(Import& n, std::string_view name, bool absent = false);
 float real(Import& n, std::string_view name, float absent);
 std::string text(Import& n, std::string_view name, const std::string& absent);
 Ints integers(Import& n, std::string_view name, const Ints& absent = {});

@@ -79,7 +79,13 @@ ValueId read_strided_slice(Import& in) {
   const SliceMasks masks{in.get<int64_t>("begin_mask"), in.get<int64_t>("end_mask"), in.get<int64_t>("ellipsis_mask"),
                          in.get<int64_t>("new_axis_mask"), in.get<int64_t>("shrink_axis_mask")};
   if (in.get<bool>("offset")) refuse("ends that count from the begins are not supported");
-  return strided_slice(in.b, in[0], in[1], in[2], constant_ints(in.b, in[3]), masks);
+  const Ints steps = constant_ints(in.b, in[3]);
+  for (size_t i = 0; i < 32; ++i) {
+    const auto is_set = [&](int64_t mask) { return (mask >> i & 1) != 0; };
+    if (i >= steps.size() ? is_set(masks.new_axis) : is_set(masks.shrink) && (is_set(masks.begin) || steps[i] < 0))
+      refuse("LiteRT and TensorFlow disagree on its masks for position {}", i);
+  }
+  return strided_slice(in.b, in[0], in[1], in[2], steps, masks);
 }
 
 bool write_strided_slice(Export& e) {

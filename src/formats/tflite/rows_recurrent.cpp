@@ -108,6 +108,7 @@ ValueId read_lstm(Import& in, Recurrent op, const LstmOperands& at, ValueId x, V
                   int more_weights = kNone) {
   Builder& b = in.b;
   op.candidate = op.output = read_function(in);
+  if (op.output == kGateFunctions[0]) refuse("LiteRT's results are not those of an LSTM if it has no activation");
   if (const float clip = in.get<float>("cell_clip"); clip > 0) op.cell_clip = clip;
   if (const float clip = in.get<float>("proj_clip"); clip > 0) op.projection_clip = clip;
   const Dims recurrent = matrix_dims(b, in[at.recurrent_weights + 1]);
@@ -187,6 +188,10 @@ ValueIds read_both_ways(Import& in) {
   const ValueId more = in.optional_input(kAuxiliary);
   const bool is_apart = more != kNone && in.optional_input(kAuxiliary + kGates) == kNone;
   Recurrent op = in_stated_layout(in, kKind);
+  for (int axis = 0; is_apart && axis < std::min({2, in.b.type(more).rank(), in.b.type(in[0]).rank()}); ++axis) {
+    require(in.b.type(more).dims[axis].may_equal(in.b.type(in[0]).dims[axis]), "its inputs {} and {} differ in length",
+            in.b.type(in[0]).dims, in.b.type(more).dims);
+  }
   if (is_apart && !kIsLstm && op.batch_first) refuse("LiteRT ignores its auxiliary input unless it is time_major");
   if (kIsLstm && op.batch_first && in.get<bool>("merge_outputs") && in.b.type(in[0]).dims.at(0) != 1) {
     refuse("LiteRT's results are not those of an LSTM with merge_outputs and a batch above 1, unless it is time_major");

@@ -90,7 +90,9 @@ bool has_operator(const Rewriter& r, const Recurrent& op, const Node& node) {
   // Only TFLite's own integer LSTMs have sum scales, and so fit its kernel.
   const bool has_kernel = !op.sum_scales.empty() || (r.type(node.inputs[kInput]).encoding() == kFloat &&
                                                      r.type(node.output()).encoding() == kFloat);
-  const bool is_lstm = op.cell == Recurrent::Lstm && op.gate.kind == GateFunction::Sigmoid && op.output == op.candidate;
+  // Without an activation, the LSTM kernel reads scratch memory in place of the cell state.
+  const bool is_lstm = op.cell == Recurrent::Lstm && op.gate.kind == GateFunction::Sigmoid &&
+                       op.output == op.candidate && op.output != kGateFunctions[0];
   return has_kernel && (is_lstm || op.cell == Recurrent::Plain) && code_of(op.candidate) &&
          op.sum_clip == Clamp::kNoBound && node.input(kLengths) == kNone;
 }
