@@ -55,7 +55,7 @@ InvalidArgumentException 0: "image" is of type %s, which a tensor of float32 doe
 TensorFlow\Exception 3: %s was given int32; %s
 InvalidArgumentException 0: range must be two numbers, such as [0, 1]
 InvalidArgumentException 0: layout must be "nhwc" or "nchw"
-TensorFlow\Exception 3: %s1x8x8x1%s
+TensorFlow\Exception 3: %s?x8x8x1, with no axis of 1, 3 or 4 channels%s
 TensorFlow\Exception 3: %s
 TensorFlow\Exception 5: %s/absent: no such file or folder; check the path
 TensorFlow\Exception 5: : no such file or folder; check the path
