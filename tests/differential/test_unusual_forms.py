@@ -68,12 +68,15 @@ def test_a_flag_that_is_neither_0_nor_1_is_refused(call):
         ([1, 30, 4], "y = NonMaxSuppression<center_point_box=1>(x, scores, most, overlap)"),
         ([1], "y = Range(x, five, overlap)"),
         ([2, 40], "y = STFT(x, hop, window)"),
+        ([26], "y = Resize(x, , , size)"),
+        ([16], "y, n = com.microsoft.EmbedLayerNormalization(ids, , table, table, table, x, window)"),
     ],
-    ids=["one query", "two queries", "negative sides", "bounds in vectors", "no axis of parts"],
+    ids=["one query", "two queries", "negative sides", "bounds in vectors", "no axis of parts", "a tie", "no segments"],
 )
 def test_onnx(rng, shape, body):
     constants = {"cache": sample(rng, 2, 2, 3, 4), "scores": sample(rng, 1, 2, 30), "window": sample(rng, 16)}
     constants |= {"most": np.int64([99]), "overlap": np.float32([0.1]), "five": np.float32([5]), "hop": np.array(3)}
+    constants |= {"size": np.int64([53]), "ids": np.int32([[2, 1]]), "table": sample(rng, 3, 16)}
     path = write(f"(float{shape} x) => (y) {{ {body} }}", **{k: v for k, v in constants.items() if k in body})
     feeds = {"x": sample(rng, *shape)}
     assert_close(run_nnferry(path, feeds), run_onnxruntime(path, feeds))

@@ -147,8 +147,9 @@ ValueId attend_with_padding(Import& n, const Heads& heads, size_t mask_input) {
     scores = scores + seen.choose(scores.number(0), penalty);
   }
   if (flag(n, "unidirectional")) {
-    // A single query sees all keys, also where no past says that it is the last.
-    const Term is_seen = (heads.query.size(2) > 1).choose(heads.lag(), heads.past) >= 0;
+    // The last query sees all keys, also those for which no past accounts.
+    const Term queries = heads.query.size(2), is_early = queries.count().shaped({-1, 1}) < queries - 1;
+    const Term is_seen = is_early.choose(heads.lag(), queries) >= 0;
     scores = scores + is_seen.choose(scores.number(0), scores.number(kMasked));
   }
   return merge_heads(b, heads.mixed(b, scores.of(b.add(Softmax{}, {scores.id()})))).id();

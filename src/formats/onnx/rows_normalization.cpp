@@ -135,7 +135,10 @@ ValueIds read_embed_layer_norm(Import& n) {
   require(tokens.type().rank() == 2, "its tokens are {}", tokens.type());
   const ValueId positions = n.optional_input(8) != kNone ? n[8] : tokens.size(1).count().id();
   ValueId sum = b.binary(Add, b.add(Gather{}, {n[2], n[0]}), b.add(Gather{}, {n[3], positions}));
-  if (n.optional_input(1) != kNone) sum = b.binary(Add, sum, b.add(Gather{}, {n[4], n[1]}));
+  if (n.optional_input(1) != kNone || n.optional_input(4) != kNone) {
+    const ValueId segments = n.optional_input(1) != kNone ? n[1] : tokens.number(0).id();
+    sum = b.binary(Add, sum, b.add(Gather{}, {n[4], segments}));
+  }
   const Term counted = n.optional_input(7) != kNone ? tokens.of(n[7]).equals(1).as(kInt32) : tokens * 0;
   return {b.binary(Add, runtime_layer_norm(n, sum, 5, /*centre=*/true), n[6]), counted.reduced(Reduce::Sum, {1}).id(),
           sum};

@@ -179,8 +179,10 @@ class Resizing {
     ValueId nearest = rounding_ == "floor" ? low : high;
     if (rounding_ != "floor" && rounding_ != "ceil") {
       require(rounding_ == "round_prefer_floor" || rounding_ == "round_prefer_ceil", "it rounds by {}", rounding_);
-      const Binary::Kind up = rounding_ == "round_prefer_ceil" ? GreaterEqual : Greater;
-      nearest = b_.add(Select{}, {with_number(b_, up, weight, 0.5), high, low});
+      constexpr double kTie = 1e-6;  // as in ONNX Runtime, so that the scale's rounding seldom decides one
+      const ValueId up = rounding_ == "round_prefer_ceil" ? with_number(b_, GreaterEqual, weight, 0.5 - kTie)
+                                                          : with_number(b_, Greater, weight, 0.5 + kTie);
+      nearest = b_.add(Select{}, {up, high, low});
     }
     nearest = cast(b_, nearest, kInt32);
     return {nearest, nearest, with_number(b_, Mul, weight, 0)};
