@@ -181,6 +181,8 @@ void Export::expect_type(const Encoding& encoding) {
     return takes.dtype == encoding.dtype && (encoding.quantized() || !takes.needs_scale);
   });
   if (found == row_->kernel.types.end()) refuse("{} does not take {}", row_->name(), describe(encoding));
+  if (encoding.dtype == Dtype::Int16 && std::ranges::any_of(encoding.quantization.zero_points, std::identity()))
+    refuse("LiteRT takes no int16 with a zero point");
   since(found->version);
   type_checked_ = true;
 }

@@ -96,13 +96,16 @@ bool write_strided_slice(Export& e) {
                   {{"end_mask", int64_t{0}}});
   }
   Ints ends = constant_ints(e, e.operand(2));
+  Ints steps = op->steps;
   int64_t to_the_end = 0;
   for (size_t axis = 0; axis < ends.size(); ++axis) {
+    // XNNPACK reads an end of 0 as the axis's end. It leaves any other step to LiteRT's own kernel.
+    if (ends[axis] == 0 && steps[axis] == 1) steps[axis] = 2;
     if (op->steps[axis] > 0 ? ends[axis] < Slice::kFar : ends[axis] > -Slice::kFar) continue;
     to_the_end |= int64_t{1} << axis;
     ends[axis] = 0;
   }
-  return e.emit({e.operand(0), e.as_int32(e.operand(1)), e.as_int32(e.ints(ends)), e.ints(op->steps)},
+  return e.emit({e.operand(0), e.as_int32(e.operand(1)), e.as_int32(e.ints(ends)), e.ints(steps)},
                 {{"end_mask", to_the_end}});
 }
 

@@ -7,6 +7,7 @@
 #include "formats/tflite/recurrent.h"
 #include "formats/tflite/rules_limits.h"
 #include "formats/tflite/rules_quantization.h"
+#include "ops/control.h"
 #include "ops/image.h"
 #include "ops/indexing.h"
 #include "ops/numeric.h"
@@ -31,6 +32,35 @@ ValueId expand_other_clamps(Rewriter& r, const Node& node) {
   const Type& type = r.type(node.inputs[0]);
   const bool is_relu = *clamp == Clamp::relu() || *clamp == Clamp::relu6() || *clamp == Clamp{-1, 1};
   return is_relu && is_real(type) ? kNone : expand_clamp(r, node);
+}
+
+/// LiteRT takes a carried value whose first axis goes from 0 to 1 for one that keeps its size. Under a further axis
+/// of size 1, it sees the growth.
+ValueIds show_growth_from_empty(Rewriter& r, const Node& node) {
+  const auto* old = node.op.as<Loop>();
+  if (old == nullptr || old->stacked() != 0) return {};
+  const Graph& body = old->body();
+  std::vector<size_t> hidden;
+  for (size_t i = 0; i < old->carried; ++i) {
+    const Dims &first = r.type(node.inputs[1 + i]).dims, &next = body.type(body.outputs[1 + i].value).dims;
+    if (!first.empty() && first[0] == 0 && next[0].may_equal(1)) hidden.push_back(i);
+  }
+  if (hidden.empty()) return {};
+  const auto raised = [&](ValueIds values) {
+    for (const size_t i : hidden) values[i] = unsqueeze(r, values[i], 0);
+    return values;
+  };
+  const auto lowered = [&](ValueIds values) {
+    for (const size_t i : hidden) values[i] = squeeze(r, values[i], {0});
+    return values;
+  };
+  const auto captured = node.inputs.begin() + 1 + static_cast<ptrdiff_t>(old->carried);
+  return lowered(loop(r, node.inputs[0], raised({node.inputs.begin() + 1, captured}), [&](const ValueIds& current) {
+    ValueIds inputs = lowered(current);
+    inputs.insert(inputs.end(), captured, node.inputs.end());
+    const ValueIds given = inline_graph(r, body, inputs);
+    return Iteration{given[0], raised({given.begin() + 1, given.end()})};
+  }));
 }
 
 /// Conv(x * c) = c * Conv(x), for one number c, which then goes into the weights.
@@ -84,12 +114,12 @@ Rules target_rules() {
   return cleanup_rules() + Rules{look_up_places, search_integer_keys} + signal_rules() +
          Rules{count_from_start, expand_scatter, sort_after_unique, expand_running_product} +
          Rules{expand_function, expand_left_shift, expand_bit_logic} +
-         Rules{absorb_input_factor,  rearrange_compact_weights, apply_conv_scale,
-               add_height,           spread_transposed_weights, split_other_groups,
-               unfold_padding,       expand_other_clamps,       expand_activation,
-               merge_broadcast_axes, drop_empty_reduction,      transpose_before_dequantizing,
-               transpose_as_reshape, join_transposes,           fit_recurrent,
-               carry_stacks,         expand_expectation,        unfold_without_kernel} +
+         Rules{
+             absorb_input_factor,       rearrange_compact_weights, apply_conv_scale,     add_height,
+             spread_transposed_weights, split_other_groups,        unfold_padding,       expand_other_clamps,
+             expand_activation,         merge_broadcast_axes,      drop_empty_reduction, transpose_before_dequantizing,
+             transpose_as_reshape,      join_transposes,           fit_recurrent,        carry_stacks,
+             show_growth_from_empty,    expand_expectation,        unfold_without_kernel} +
          kernel_limit_rules();
 }
 
