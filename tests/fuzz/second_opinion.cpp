@@ -19,9 +19,14 @@ void check_plainly(const Model& model, const std::string& kind, const std::vecto
   for (Value& value : graph.values) {
     if (value.constant) value.constant = value.constant.cloned();
   }
-  std::vector<Tensor> plain;
+  std::vector<Tensor> scaled, plain;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& input = inputs[i];
+    const Quantization& quantization = graph.type(graph.inputs[i].value).quantization;
+    scaled.push_back(quantization.empty() ? input : Tensor(input.dtype(), input.shape(), input.buffer(), quantization));
+  }
   try {
-    plain = evaluate(graph, inputs);
+    plain = evaluate(graph, scaled);
   } catch (const Error& error) {
     if (std::string_view(error.what()).find("limit") != std::string_view::npos) return;
     throw disagreement(error.what());
