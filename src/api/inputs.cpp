@@ -185,7 +185,10 @@ std::vector<Tensor> make_up_inputs(const std::vector<TensorInfo>& inputs, const 
 }
 
 std::vector<Tensor> seeded_inputs(const Model& model) {
-  return at_place(model.impl().place, [&] { return make_up_inputs(model.inputs(), {}); });
+  const InputRecipe recipe;
+  return at_place(model.impl().place, [&] {
+    return make_up_inputs(model.impl().with_shared_sizes(model.inputs(), recipe.batch, recipe.other), recipe);
+  });
 }
 
 std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::string>& sources,

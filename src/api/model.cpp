@@ -256,6 +256,15 @@ Graph Model::Impl::lowered_at(const std::vector<TensorInfo>& others, Builder::We
   return lowered(foreign, weights, quantized);
 }
 
+std::vector<TensorInfo> Model::Impl::with_shared_sizes(std::vector<TensorInfo> like_inputs, int64_t batch,
+                                                       int64_t other) const {
+  const auto size_at = [&](InputAxis place) -> int64_t& { return like_inputs[place.input].shape->at(place.axis); };
+  const auto usual = [&](InputAxis place) { return place.axis == 0 ? batch : other; };
+  for (const auto& [a, b] : shared_sizes_) size_at(a) = std::max({size_at(a), usual(a), usual(b)});
+  for (const auto& [a, b] : shared_sizes_) size_at(b) = size_at(a);
+  return like_inputs;
+}
+
 void Model::Impl::check_inputs(Inputs fed) const {
   require(fed.size() == inputs.size(), "the model takes {} inputs, but {} were given", inputs.size(), fed.size());
   for (size_t i = 0; i < fed.size(); ++i) check_input(inputs[i], fed[i]);

@@ -54,6 +54,9 @@ struct Model::Impl {
   Graph lowered_for(Inputs fed, Quantized quantized = Quantized::AsStated) const;
   /// For inputs with other first sizes.
   Graph lowered_at(const std::vector<TensorInfo>& others, Builder::Weights weights, Quantized quantized) const;
+  /// These inputs, with one size for the open axes that the file says are equal: `batch` for first axes, `other` for
+  /// the rest, and the greater for a mix.
+  std::vector<TensorInfo> with_shared_sizes(std::vector<TensorInfo> like_inputs, int64_t batch, int64_t other) const;
   /// Throws Error unless the tensors are what the inputs take.
   void check_inputs(Inputs fed) const;
 

@@ -55,8 +55,7 @@ Samples checked(const Model& model, const Samples& samples) {
 }
 
 Samples one_seeded_sample(const Model& model) {
-  return {[sample = std::optional(make_up_inputs(model.inputs(), {}))]() mutable { return std::exchange(sample, {}); },
-          1};
+  return {[sample = std::optional(seeded_inputs(model))]() mutable { return std::exchange(sample, {}); }, 1};
 }
 
 void validate(const QuantizeOptions& options) {
@@ -106,9 +105,10 @@ QuantizedModel quantize(const Model& model, const QuantizeOptions& options) {
   const Model::Impl& source = model.impl();
   const bool is_seeded = !options.samples.next;
   const UntrustedInputs distrust(is_seeded);
+  const Samples samples = is_seeded ? one_seeded_sample(model) : checked(model, options.samples);
   quant::Outcome outcome = at_place(source.place, [&] {
     return quant::quantize_graph(source.lowered(Builder::Weights::Folded, Quantized::Folded, Assertions::Dropped),
-                                 is_seeded ? one_seeded_sample(model) : checked(model, options.samples), options);
+                                 samples, options);
   });
   if (is_seeded) outcome.report.calibration_samples = 0;
   if (!outcome.failure.empty()) throw AccuracyLost(message("{}: {}", source.place, outcome.failure), outcome.report);

@@ -141,7 +141,9 @@ void Reference::add_made_up_trials(const Engine& engine, bool positive, size_t c
     recipe.positive = positive;
     recipe.words = words_;
     try {
-      std::vector<Tensor> inputs = make_up_inputs(stand_ins_.empty() ? model_.inputs : stand_ins_, recipe);
+      std::vector<Tensor> inputs = make_up_inputs(
+          model_.with_shared_sizes(stand_ins_.empty() ? model_.inputs : stand_ins_, recipe.batch, recipe.other),
+          recipe);
       for (size_t i = 0; i < stand_ins_.size(); ++i) {
         if (stand_ins_[i].dtype != model_.inputs[i].dtype)
           inputs[i] = as_read_by(stand_ins_[i], inputs[i]).converted(model_.inputs[i].dtype);

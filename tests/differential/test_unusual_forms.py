@@ -96,3 +96,44 @@ def test_masks_that_litert_reads_otherwise_are_refused(rng, step, masks):
     m = Model(rng)
     m.op("STRIDED_SLICE", [m.input([3, 4]), m.ints([1]), m.ints([2]), m.ints([step])], "StridedSlice", **masks)
     assert "disagree on its masks" in nnferry("bench", m.write(), status=3)
+
+
+def check_onnx_as_tflite(text, feeds, **constants):
+    path = write(text, 19, **constants)
+    assert_close(run_litert(convert(path), feeds), run_onnxruntime(path, feeds))
+
+
+def test_an_empty_slice_stays_empty_in_litert(rng):
+    body = "{ a = Slice(x, zero, zero) y = Concat<axis=0>(a, x) }"
+    check_onnx_as_tflite(f"(float[N, M] x) => (y) {body}", {"x": sample(rng, 4, 3)}, zero=np.int64([0]))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Loop<body=g(int64 i, bool c, float[K, 3] p) => (d, r) { d=Identity(c) r=Concat<axis=0>(p, x) }>(n, go, e)",
+        "y = Loop<body=g(int64 i, bool c) => (d, r) { d = Identity(c) r = Cast<to=1>(i) }>(n, go)",
+    ],
+    ids=["a row", "a stacked number"],
+)
+def test_a_loop_that_adds_one_entry_to_nothing(rng, body):
+    feeds = {"x": sample(rng, 1, 3), "n": np.array(4)}
+    constants = {"e": np.zeros([0, 3], np.float32), "go": np.array(True)}
+    check_onnx_as_tflite(f"(float[1, 3] x, int64 n) => (y) {{ {body} }}", feeds, **constants)
+
+
+def test_int16_with_a_zero_point_is_not_written_for_litert():
+    path = write("(int16[4] x) => (y) { y = DequantizeLinear(x, s, z) }", 21, s=np.array(0.5, "f"), z=np.array(3, "i2"))
+    assert "int16 with a zero point" in nnferry("convert", path, "converted.tflite", status=3)
+
+
+def test_seeded_inputs_keep_the_sizes_that_share_a_name():
+    path = write("(float[N, N] x, float[2, N] u) => (y) { y = MatMul(u, x) }")
+    assert "verified on seeded 64x64 + 2x64" in nnferry("convert", path, "converted.onnx")
+    nnferry("convert", path, "converted.onnx", "--quantize", "fp16")
+    assert "64x64, 2x64" in nnferry("bench", path)
+
+
+def test_float16_results_may_differ_in_their_last_place(rng):
+    path, feeds = write("(float16[99] x) => (y) { y = Softplus(x) }"), {"x": sample(rng, 99, dtype=np.float16)}
+    assert_close(run_litert(convert(path), feeds), run_onnxruntime(path, feeds), 2**-10)
