@@ -86,8 +86,11 @@ ValueId merge_leading_axes(Builder& b, ValueId x, int axis) {
 }
 
 ValueId move_axis(Builder& b, ValueId x, int from, int to) {
+  const int rank = rank_of(b, x);
+  from = normalized_axis(from, rank);
+  to = normalized_axis(to, rank);
   if (from == to) return x;
-  Shape order = axis_range(0, rank_of(b, x));
+  Shape order = axis_range(0, rank);
   order.erase(order.begin() + from);
   order.insert(order.begin() + to, from);
   return transpose(b, x, order);

@@ -110,8 +110,9 @@ class LoopReader {
  public:
   explicit LoopReader(Import& n)
       : n_(n), b_(n.b), condition_(*n.get<Subgraph>("cond")), body_(*n.get<Subgraph>("body")), first_(n.inputs()) {
-    require(body_.inputs.size() == first_.size() && body_.outputs.size() == first_.size(),
-            "its body does not fit its {} inputs", first_.size());
+    require(body_.inputs.size() == first_.size() && body_.outputs.size() == first_.size() &&
+                condition_.inputs.size() == first_.size(),
+            "its body or its condition does not fit its {} inputs", first_.size());
     const std::vector<int> tested = condition_.use_counts();
     const std::vector<bool> is_handed_on = handed_on(body_);
     for (size_t i = 0; i < first_.size(); ++i) {
