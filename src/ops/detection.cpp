@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "nnferry/cancel.h"
 #include "ops/numeric.h"
 #include "ops/search.h"
 
@@ -42,6 +43,7 @@ struct Suppression {
     std::vector<Taken> taken;
     std::make_heap(heap.begin(), heap.end());
     while (!heap.empty() && std::ssize(taken) < most) {
+      CancelWatch::poll();
       std::pop_heap(heap.begin(), heap.end());
       Candidate& next = heap.back();
       const Box box = box_of(next.index);
@@ -50,7 +52,7 @@ struct Suppression {
       for (size_t i = taken.size(); !dropped && i-- > next.compared;) {
         const float shared = overlap(box, taken[i].box);
         if (sigma > 0) next.score *= std::exp(-0.5f / sigma * shared * shared);
-        dropped = shared > most_overlap || (sigma > 0 && next.score <= least_score);
+        dropped = shared > most_overlap || (sigma > 0 && (next.score <= least_score || std::isnan(next.score)));
       }
       next.compared = taken.size();
       if (!dropped && next.score != before) {

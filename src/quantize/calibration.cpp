@@ -8,6 +8,9 @@
 #include <random>
 #include <utility>
 
+#include "graph/allowance.h"
+#include "graph/limits.h"
+
 namespace nnferry::quant {
 namespace {
 
@@ -68,6 +71,22 @@ class WarmUp {
   std::optional<Taps> taps_;
 };
 
+std::vector<Spread> empty_spreads(const Network& network, const ValueIds& layers) {
+  int64_t input_bytes = 0;
+  for (const Port& port : network.graph.inputs) {
+    if (const Type& type = network.graph.type(port.value); type.is_static()) input_bytes += type.bytes();
+  }
+  const Allowance allowance(constant_bytes(network.graph), std::min(input_bytes, limit(Limit::Memory)));
+  std::vector<Spread> spreads(network.size());
+  for (const ValueId id : layers) {
+    const Shape shape = network.graph.type(id).shape();
+    const int64_t channels = shape.empty() ? 1 : std::max<int64_t>(shape.back(), 1);
+    Allowance::spend(checked_product(channels, 2 * sizeof(float) + sizeof(double)));
+    spreads[id] = {std::vector<float>(channels), std::vector<float>(channels), std::vector<double>(channels)};
+  }
+  return spreads;
+}
+
 }  // namespace
 
 float Spread::least() const { return std::ranges::min(low); }
@@ -107,13 +126,7 @@ size_t Calibration::bytes_per_sample() const {
 Calibration calibrate(const Network& network, const Samples& samples, const QuantizeOptions& options) {
   constexpr size_t kMostKept = 256, kMostHeldOut = 64;
   const ValueIds layers = network.layers();
-  Calibration calibration{std::vector<Spread>(network.size())};
-  for (const ValueId id : layers) {
-    const Shape shape = network.graph.type(id).shape();
-    const size_t channels = shape.empty() ? 1 : std::max<int64_t>(shape.back(), 1);
-    calibration.spreads[id] = {std::vector<float>(channels), std::vector<float>(channels),
-                               std::vector<double>(channels)};
-  }
+  Calibration calibration{empty_spreads(network, layers)};
   const Taps taps(network.graph, layers, options.threads);
   const WarmUp warm_up(network, options.threads);
   Reservoir kept(kMostKept), held_out(kMostHeldOut);

@@ -146,3 +146,8 @@ def test_the_search_of_a_comparison_is_one_job():
 
     assert "limit memory=1M" in under("memory=1M", "compare", chain("Cos"), chain("Neg"), status=1)
     assert "limit memory" not in under("memory=64M", "compare", chain("Cos"), chain("Neg"), status=1)
+
+
+def test_statistics_of_an_empty_tensor_with_a_long_axis():
+    model = graph(placeholder("x", [0, 2**35]), node("y", "Neg", "x"))
+    assert "limit memory=512M" in nnferry("convert", model, "out.tflite", "--quantize", "fp16", status=2)

@@ -5,10 +5,12 @@ import pytest
 import tensorflow as tf
 from harness import (
     assert_close,
+    call,
     check,
     check_as_onnx,
     check_graphdef,
     convert,
+    freeze,
     nnferry,
     run_litert,
     run_nnferry,
@@ -55,9 +57,9 @@ def test_a_cast_wraps_around_in_onnx(dtype, code):
     check_everywhere(path, feeds, run_onnxruntime(path, feeds))
 
 
-@pytest.mark.parametrize("call", ["ReduceMax<keepdims=2>(x)", "Unique<sorted=-1>(x)", "ArgMax<keepdims=3>(x)"])
-def test_a_flag_that_is_neither_0_nor_1_is_refused(call):
-    assert "runtimes disagree" in nnferry("bench", write(f"(float[2, 3] x) => (y) {{ y = {call} }}"), status=3)
+@pytest.mark.parametrize("node", ["ReduceMax<keepdims=2>(x)", "Unique<sorted=-1>(x)", "ArgMax<keepdims=3>(x)"])
+def test_a_flag_that_is_neither_0_nor_1_is_refused(node):
+    assert "runtimes disagree" in nnferry("bench", write(f"(float[2, 3] x) => (y) {{ y = {node} }}"), status=3)
 
 
 @pytest.mark.parametrize(
@@ -137,3 +139,9 @@ def test_seeded_inputs_keep_the_sizes_that_share_a_name():
 def test_float16_results_may_differ_in_their_last_place(rng):
     path, feeds = write("(float16[99] x) => (y) { y = Softplus(x) }"), {"x": sample(rng, 99, dtype=np.float16)}
     assert_close(run_litert(convert(path), feeds), run_onnxruntime(path, feeds), 2**-10)
+
+
+def test_soft_suppression_ends_when_a_score_turns_nan():
+    boxes, scores = np.float32([[0, 0, 1, 1]] * 2), np.float32([np.inf, np.inf])
+    model = freeze(lambda x, s: call("NonMaxSuppressionV5", x, s, 2, 1.0, 0.0, 1e-9)[0], [boxes, scores])
+    assert run_nnferry(model.write(), {"x0": boxes, "x1": scores})["y0"].tolist() == [0]
