@@ -95,6 +95,11 @@ std::vector<Node> Builder::take_nodes_from(size_t first) {
   return taken;
 }
 
+const Value& Builder::operator[](ValueId id) const {
+  require(id != kNone, "one of its inputs is missing");
+  return graph_.values[id];
+}
+
 const Node* Builder::producer(ValueId id) const {
   return id != kNone && id < std::ssize(producers_) ? producers_[id] : nullptr;
 }

@@ -30,8 +30,9 @@ class Builder {
   void set_name(std::string name) { name_ = std::move(name); }
   const std::string& name() const { return name_; }
 
-  const Value& operator[](ValueId id) const { return graph_.values[id]; }
-  const Type& type(ValueId id) const { return graph_.type(id); }
+  /// These two throw Error for kNone, which a file can put in the place of any operand.
+  const Value& operator[](ValueId id) const;
+  const Type& type(ValueId id) const { return (*this)[id].type; }
   bool is_constant(ValueId id) const { return id != kNone && graph_.values[id].constant; }
   /// The node that computes a value, or null for inputs and constants.
   const Node* producer(ValueId id) const;
