@@ -68,6 +68,7 @@ Rewritten unfold_quantization(Rewriter& r, const Node& node) {
   }
   if (inputs == node.inputs && !result.quantized()) return kNone;
   ValueIds results = r.add_all(node.op, inputs);
+  if (inputs == node.inputs && r.type(results[0]).quantized()) return kNone;  // the op itself states its encoding
   for (size_t i = 0; i < results.size(); ++i) results[i] = cast(r, results[i], r.type(node.outputs[i]));
   return results;
 }

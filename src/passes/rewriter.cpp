@@ -143,8 +143,12 @@ ValueId Rewriter::settle(ValueId id, const Rules& rules) {
     value = current(value);
     return producer(value) == nullptr || state(value).successor == value;
   };
+  // Far more than any expansion adds. Rules that undo each other would otherwise fill the memory.
+  const size_t most_nodes = 16 * graph_.nodes.size() + (size_t{1} << 18);
   for (ValueIds pending; !is_settled(id) || take_next(nullptr, pending, id);) {
     if (is_settled(id)) continue;
+    CancelWatch::poll();
+    if (graph_.nodes.size() > most_nodes) refuse("rewriting it comes to no end");
     const Node& node = *producer(current(id));
     if (!std::ranges::all_of(node.inputs, is_settled)) {
       pending.push_back(std::exchange(id, kNone));

@@ -207,3 +207,15 @@ def test_both_directions_take_as_many_steps(rng):
     both_ways(m := Model(rng), ["auxiliary", "time_major"])
     m.graph.tensors[m.graph.inputs[1]].shape[0] += 1
     assert "differ in length" in nnferry("bench", m.write(), status=2)
+
+
+def test_weights_that_are_left_out_are_an_error(rng):
+    both_ways(m := Model(rng), ["auxiliary", "linked", "time_major"])
+    m.graph.operators[-1].inputs[5] = -1
+    assert "missing" in nnferry("bench", m.write(), status=2)
+
+
+def test_a_quantised_layer_that_the_target_lacks_is_refused_by_name(rng):
+    svdf(m := Model(rng, "int8"), [])
+    message = nnferry("convert", m.write(), "converted.air", "--expose-state", status=3)
+    assert "cannot be written as .air" in message
