@@ -145,3 +145,8 @@ def test_soft_suppression_ends_when_a_score_turns_nan():
     boxes, scores = np.float32([[0, 0, 1, 1]] * 2), np.float32([np.inf, np.inf])
     model = freeze(lambda x, s: call("NonMaxSuppressionV5", x, s, 2, 1.0, 0.0, 1e-9)[0], [boxes, scores])
     assert run_nnferry(model.write(), {"x0": boxes, "x1": scores})["y0"].tolist() == [0]
+
+
+def test_places_of_float16_in_tensorflow():
+    path, feeds = write("(float16[3] x) => (y) { y = NonZero(x) }"), {"x": np.float16([1, 0, -2])}
+    check_graphdef(path, [(feeds, {"y": np.int64([[0, 2]])})])

@@ -44,6 +44,13 @@ ValueId read_in_top_k(Import& n) {
   return b.binary(And, is_sound, b.binary(Less, ahead, k));
 }
 
+bool write_where(Export& e) {
+  if (e.op<NonZero>() == nullptr) return false;
+  // The kernel for float16 only raises an error.
+  const bool is_half = e.operand_type().dtype == DataType::Float16;
+  return e.emit({is_half ? cast(e, e.operand(0), {DataType::Bool}) : e.operand(0)});
+}
+
 ValueId read_where(Import& n) { return n.b.add(NonZero{}, {n[0]}); }
 
 ValueIds read_unique(Import& n) {
@@ -124,7 +131,7 @@ Rows search_rows() {
       {"NthElement", "input: T, n: int32 -> values: T; reverse: bool = false", read_nth_element},
       {"InTopK", "predictions: float32, targets: T -> precision: bool; k: int; T: type = int32", read_in_top_k},
       {"InTopKV2", "predictions: float32, targets: T, k: T -> precision: bool; T: type = int32", read_in_top_k},
-      {"Where", "input: T -> index: int64; T: type = bool", read_where, {write_plainly<NonZero>}},
+      {"Where", "input: T -> index: int64; T: type = bool", read_where, {write_where}},
       {"Unique", "x: T" + distinct + positions, read_unique},
       {"UniqueV2",
        "x: T, axis: Taxis" + distinct + along_axis,
