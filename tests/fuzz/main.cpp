@@ -77,6 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   // The first input pays for starting up, and is the only one when a finding is replayed.
   static std::chrono::milliseconds patience = std::chrono::seconds(5);
   const CancelWatch watch([] { throw fuzz::Cancelled(); }, std::exchange(patience, std::chrono::milliseconds(20)));
+  const UntrustedInputs distrust;
   const Buffer bytes = Buffer::copy_of(data, size);
   try {
     fuzz::target(bytes);
