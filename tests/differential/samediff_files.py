@@ -7,7 +7,8 @@ import flatbuffers
 import numpy as np
 
 VARIABLE, CONSTANT, ARRAY, PLACEHOLDER = range(4)
-TYPES = {"bool": 1, "float16": 3, "float32": 5, "float64": 6, "int16": 8, "int32": 9, "int64": 10, "uint32": 13}
+TYPES = {"bool": 1, "float16": 3, "float32": 5, "float64": 6, "int16": 8, "int32": 9, "int64": 10}
+TYPES |= {"uint8": 11, "uint32": 13}
 
 
 def _put(out, value):

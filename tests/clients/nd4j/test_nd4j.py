@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import assert_close, convert, inspect, run_litert, run_nnferry, run_onnxruntime, sample
+from onnx_models import write
 from samediff_cases import CASES, written, written_layer
+from tflite_models import Model
 
 NETWORKS = ["mlp", "cnn", "lstm", "attention", "trained"]
 DIRECTIONS = [f"lstm_{name}" for name in ("FWD", "BWD", "BIDIR_SUM", "BIDIR_CONCAT", "BIDIR_EXTRA_DIM")]
@@ -75,3 +77,13 @@ def test_full_size_networks(nd4j, rng, name, run):
         )
     wanted = run(source, feeds)
     assert_close(nd4j.run(convert(source, target="model.fb"), feeds, wanted), wanted, 2e-4)
+
+
+def test_casts_out_of_range_keep_the_rule_of_their_source(nd4j, rng):
+    x = np.float32([-1.5, -200.3, 255.9, 256.2, 300, 70000, -40000, 17.8] * 8)
+    wraps = write("(float[64] x) => (uint8[64] y) { y = Cast<to=2>(x) }")
+    saturates = Model(rng)
+    saturates.op("CAST", [saturates.input([64], values=x)], dtype="uint8")
+    for source, feeds, judge in [(wraps, {"x": x}, run_onnxruntime), (saturates.write(), saturates.feeds, run_litert)]:
+        wanted = judge(source, feeds)
+        assert_close(nd4j.run(convert(source, target="cast.fb"), feeds, wanted), wanted)

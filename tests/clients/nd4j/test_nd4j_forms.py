@@ -76,3 +76,9 @@ def test_form(nd4j, rng, op, inputs, node):
     )
     path = file.write()
     assert_close(run_nnferry(path, feeds, "--inputs", "x", "--outputs", "y"), nd4j.run(path, feeds, ["y"]))
+
+
+def test_a_cast_out_of_range(nd4j):
+    file, feeds = File(), {"x": f32([-1.5, -200.3, 255.9, 256.2, 300, 70000, -40000, 17.8] * 8)}
+    file.node("y", "cast", file.input("x", 64), dtype="uint8", more={9: np.int64([11])})
+    assert_close(run_nnferry(file.write(), feeds), nd4j.run(file.write(), feeds, ["y"]))
