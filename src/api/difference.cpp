@@ -31,13 +31,7 @@ double top1_agreement(std::span<const double> wanted, std::span<const double> go
 
 /// Integers that stand for themselves, such as indices, must be equal.
 double allowance(const Tensor& result, double largest, bool quantized) {
-  if (is_float(result.dtype())) {
-    // A 16-bit float cannot come closer than its last place.
-    const double last_place = result.dtype() == DataType::Float16    ? 0x1p-10
-                              : result.dtype() == DataType::BFloat16 ? 0x1p-7
-                                                                     : 0;
-    return std::max(quantized ? kQuantizedShare : kFloatShare, last_place) * largest + kNoise;
-  }
+  if (is_float(result.dtype())) return (quantized ? kQuantizedShare : kFloatShare) * largest + kNoise;
   const size_t size = element_size(result.dtype());
   if (result.quantization().empty() || size > 2) return 0;
   return (size == 1 ? kNarrowSteps : kWideSteps) * std::ranges::max(result.quantization().scales);

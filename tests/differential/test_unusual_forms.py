@@ -136,11 +136,6 @@ def test_seeded_inputs_keep_the_sizes_that_share_a_name():
     assert "64x64, 2x64" in nnferry("bench", path)
 
 
-def test_float16_results_may_differ_in_their_last_place(rng):
-    path, feeds = write("(float16[99] x) => (y) { y = Softplus(x) }"), {"x": sample(rng, 99, dtype=np.float16)}
-    assert_close(run_litert(convert(path), feeds), run_onnxruntime(path, feeds), 2**-10)
-
-
 def test_soft_suppression_ends_when_a_score_turns_nan():
     boxes, scores = np.float32([[0, 0, 1, 1]] * 2), np.float32([np.inf, np.inf])
     model = freeze(lambda x, s: call("NonMaxSuppressionV5", x, s, 2, 1.0, 0.0, 1e-9)[0], [boxes, scores])
